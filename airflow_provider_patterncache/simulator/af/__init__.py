@@ -1,0 +1,1 @@
+"""An Asset Framework database held in memory. Nothing here knows about HTTP."""

@@ -1,0 +1,120 @@
+"""What an attribute holds, and how a template's attributes combine with an element's own."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from . import guids, times
+from .names import check_name, fold
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """An enumeration or digital value. A system state, such as ``Shutdown``, is never good."""
+
+    name: str
+    value: int
+    system: bool = False
+
+
+Value = bool | int | float | str | datetime | State
+
+NO_DATA = State("No Data", 248, system=True)
+
+_TYPES = {
+    bool: "Boolean",
+    int: "Int32",
+    float: "Double",
+    str: "String",
+    datetime: "DateTime",
+    State: "EnumerationValue",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Static:
+    """An attribute with no data reference."""
+
+    value: Value
+    unit: str = ""
+    hidden: bool = False
+    excluded: bool = False
+
+    def __post_init__(self) -> None:
+        check_value(self.value)
+
+    @property
+    def type(self) -> str:
+        return next(name for kind, name in _TYPES.items() if isinstance(self.value, kind))
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A stream. With ``around`` it has a computed value near that number every minute up to now."""
+
+    unit: str = ""
+    hidden: bool = False
+    excluded: bool = False
+    type: str = "Double"
+    plug_in: str = "PI Point"
+    around: float | None = None
+
+
+Definitions = Mapping[str, Value | Static | Point]
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """An attribute apart from its owner, so that all the elements of a template can share it.
+
+    Its GUID is the owner's first twelve bytes and four of its own, so both spellings are a concatenation.
+    """
+
+    path: str
+    name: str
+    source: Static | Point
+    id_tail: str
+    token_tail: str
+
+    def id_on(self, owner_id: str) -> str:
+        return owner_id[:28] + self.id_tail
+
+    def token_on(self, owner_token: str) -> str:
+        return owner_token[:16] + self.token_tail
+
+
+# Keyed by folded path. Never changed in place, since owners share them.
+Attributes = Mapping[str, Attribute]
+
+
+def check_value(value: object) -> None:
+    if not isinstance(value, tuple(_TYPES)):
+        raise TypeError(f"an attribute cannot hold {value!r}")
+    if isinstance(value, datetime):
+        times.to_ticks(value)
+
+
+def overlay(inherited: Attributes, definitions: Definitions, serials: Iterator[int]) -> Attributes:
+    """Add or override attributes. An override keeps the GUID, and a bare value keeps the unit too."""
+    if not definitions:
+        return inherited
+    merged = dict(inherited)
+    for path, definition in definitions.items():
+        old = merged.get(fold(path))
+        if isinstance(definition, Static | Point):
+            source = definition
+        elif old and isinstance(old.source, Static):
+            source = replace(old.source, value=definition)
+        else:
+            source = Static(definition)
+        merged[fold(path)] = replace(old, source=source) if old else _create(path, source, next(serials))
+    for path in definitions:
+        parent = path.rpartition("|")[0]
+        if parent and fold(parent) not in merged:
+            raise ValueError(f"the attribute {path!r} needs a parent attribute {parent!r}")
+    return merged
+
+
+def _create(path: str, source: Static | Point, serial: int) -> Attribute:
+    text, token = guids.spell(serial.to_bytes(16))
+    return Attribute(path, check_name(path.rpartition("|")[2]), source, text[28:], token[16:])

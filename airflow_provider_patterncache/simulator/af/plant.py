@@ -1,0 +1,277 @@
+"""One AF database on one server, with the changes a test can make to it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from copy import copy
+from functools import wraps
+from itertools import count
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from uuid import UUID
+
+from . import guids, times
+from .archive import Archive, Event
+from .attributes import Attribute, Definitions, Point, Static, Value, check_value, overlay
+from .hierarchy import Hierarchy
+from .names import check_name, fold
+from .objects import Element, EventFrame, Fixed, Template
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_CACHED_LISTINGS = 512
+
+Where = Element | str
+
+
+def _changes(method: Callable[Concatenate[Plant, _P], _T]) -> Callable[Concatenate[Plant, _P], _T]:
+    @wraps(method)
+    def locked(plant: Plant, /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        with plant.lock:
+            plant.version += 1
+            plant._listings.clear()
+            return method(plant, *args, **kwargs)
+
+    return locked
+
+
+class Plant:
+    """A database that can be changed from any thread while it is served.
+
+    Methods take an element, or its path below the database (``""`` is the database itself). They raise
+    ``KeyError`` for something that does not exist and ``ValueError`` for something AF does not allow.
+    The same calls in the same order give the same GUIDs.
+    """
+
+    def __init__(self, server: str = "AF01", database: str = "Water") -> None:
+        self.lock = threading.RLock()
+        self.version = 0
+        self.path = f"\\\\{check_name(server)}\\{check_name(database)}"
+        self.server = Fixed(*guids.spell(guids.derive(server)), server, f"\\\\{server}")
+        self.database = Fixed(*guids.spell(guids.derive(self.path)), database, self.path)
+        root = Element(self.database.id, self.database.token, self.path, None, None, (), {})
+        self.hierarchy = Hierarchy(root)
+        self.archive = Archive()
+        self.categories: dict[str, Fixed] = {}
+        self.templates: dict[str, Template] = {}
+        self.event_frames: list[EventFrame] = []
+        self._retired_tokens: set[str] = set()
+        self._attribute_serials = count(1)
+        self._listings: dict[Hashable, list[Any]] = {}
+
+    @property
+    def elements(self) -> list[Element]:
+        """Every element, hidden ones included."""
+        with self.lock:
+            return list(self.hierarchy.by_token.values())
+
+    def element(self, where: Where) -> Element:
+        with self.lock:
+            if isinstance(where, Element):
+                if where is not self.hierarchy.root and self.hierarchy.by_token.get(where.token) is not where:
+                    raise KeyError(f"{where.path} is not in this plant")
+                return where
+            element = self.hierarchy.root
+            for name in where.split("\\") if where else ():
+                if (child := self.hierarchy.child_named(element, name)) is None:
+                    raise KeyError(f"{element.path} has no child named {name!r}")
+                element = child
+            return element
+
+    @_changes
+    def add_category(self, name: str) -> None:
+        self._declare([name])
+
+    @_changes
+    def add_template(
+        self,
+        name: str,
+        base: str | None = None,
+        categories: Iterable[str] = (),
+        instance_type: Literal["Element", "EventFrame"] = "Element",
+        attributes: Definitions | None = None,
+    ) -> None:
+        if fold(name) in self.templates:
+            raise ValueError(f"there is already a template named {name!r}")
+        parent = self._template(base, instance_type)
+        merged = overlay(parent.attributes if parent else {}, attributes or {}, self._attribute_serials)
+        own = {fold(path): merged[fold(path)] for path in attributes or {}}
+        path = f"{self.path}\\ElementTemplates[{check_name(name)}]"
+        text, token = guids.spell(guids.derive(path))
+        self.templates[fold(name)] = Template(
+            text, token, name, path, parent, instance_type, self._declare(categories), merged, own
+        )
+
+    @_changes
+    def add_element(
+        self,
+        path: str,
+        template: str | None = None,
+        categories: Iterable[str] = (),
+        attributes: Definitions | None = None,
+        description: str = "",
+        id: str | None = None,
+    ) -> Element:
+        parent_path, _, name = path.rpartition("\\")
+        parent = self.element(parent_path)
+        kind = self._template(template, "Element")
+        merged = overlay(kind.attributes if kind else {}, attributes or {}, self._attribute_serials)
+        text, token = guids.spell(UUID(id).bytes) if id else self._new_guid(parent, name)
+        if token in self.hierarchy.by_token:
+            raise ValueError(f"two elements have the GUID {id}")
+        element = Element(
+            text, token, check_name(name), parent, kind, self._declare(categories), merged, description
+        )
+        self.hierarchy.add(parent, element)
+        return element
+
+    @_changes
+    def add_like(self, model: Element, parent: Element, name: str) -> Element:
+        """Add an element that shares the model's template, categories and attributes: cheap in bulk."""
+        text, token = self._new_guid(parent, check_name(name))
+        element = Element(text, token, name, parent, model.template, model.categories, model.attributes)
+        self.hierarchy.add(parent, element)
+        return element
+
+    @_changes
+    def add_reference(self, parent: Where, child: Where, weak: bool = True) -> None:
+        self.hierarchy.add_reference(self.element(parent), self.element(child), weak)
+
+    @_changes
+    def remove_reference(self, parent: Where, child: Where) -> None:
+        """Remove one link. As in AF, an element that loses its last strong parent is deleted."""
+        self._retire(self.hierarchy.remove_reference(self.element(parent), self.element(child)))
+
+    @_changes
+    def rename(self, element: Where, name: str) -> None:
+        self.hierarchy.rename(self.element(element), check_name(name))
+
+    @_changes
+    def move(self, element: Where, new_parent: Where) -> None:
+        self.hierarchy.move(self.element(element), self.element(new_parent))
+
+    @_changes
+    def delete(self, element: Where) -> None:
+        """Delete an element, and those below it that have no strong parent elsewhere."""
+        self._retire(self.hierarchy.delete(self.element(element)))
+
+    @_changes
+    def hide(self, element: Where) -> None:
+        """Take away the right to read this one element. Those below it keep their own rights."""
+        self.element(element).hidden = True
+
+    @_changes
+    def show(self, element: Where) -> None:
+        self.element(element).hidden = False
+
+    @_changes
+    def set_attribute(self, element: Where, name: str, value: Value | Static | Point) -> None:
+        owner = self.element(element)
+        owner.attributes = overlay(owner.attributes, {name: value}, self._attribute_serials)
+
+    @_changes
+    def delete_attribute(self, element: Where, name: str) -> None:
+        """Delete an attribute and its children, even one that came from the template."""
+        owner = self.element(element)
+        prefix = fold(self._attribute(owner, name).path) + "|"
+        owner.attributes = {
+            key: each for key, each in owner.attributes.items() if not f"{key}|".startswith(prefix)
+        }
+
+    def record(self, element: Where, name: str, time: times.Time, value: Value, good: bool = True) -> None:
+        """Store a value in a Point. Values with one timestamp keep the order they were recorded in."""
+        check_value(value)
+        with self.lock:
+            self.archive.record(self._stream(element, name), Event(times.to_ticks(time), value, good))
+
+    def break_point(self, element: Where, name: str) -> None:
+        """Delete the PI point behind an attribute, leaving the attribute."""
+        with self.lock:
+            self.archive.broken.add(self._stream(element, name))
+
+    @_changes
+    def add_event_frame(
+        self,
+        name: str,
+        start: times.Time,
+        end: times.Time | None = None,
+        template: str | None = None,
+        categories: Iterable[str] = (),
+        elements: Iterable[Where] = (),
+        parent: EventFrame | None = None,
+    ) -> EventFrame:
+        path = f"{parent.path}\\{name}" if parent else f"{self.path}\\EventFrames[{name}]"
+        frame = EventFrame(
+            *guids.spell(guids.derive(f"{path}{len(self.event_frames)}")),
+            name=name,
+            path=path,
+            start=times.to_ticks(start),
+            end=times.END_OF_TIME if end is None else times.to_ticks(end),
+            template=self._template(template, "EventFrame"),
+            categories=self._declare(categories),
+            element_tokens=tuple(self.element(each).token for each in elements),
+            is_child=parent is not None,
+        )
+        if parent:
+            parent.has_children = True
+        self.event_frames.append(frame)
+        return frame
+
+    @_changes
+    def close_event_frame(self, frame: EventFrame, end: times.Time) -> None:
+        frame.end = times.to_ticks(end)
+
+    def listing(self, key: Hashable, build: Callable[[], list[_T]]) -> list[_T]:
+        """Keep what ``build`` returns until the plant changes. The caller holds the lock."""
+        found = self._listings.pop(key) if key in self._listings else build()
+        self._listings[key] = found
+        if len(self._listings) > _CACHED_LISTINGS:
+            del self._listings[next(iter(self._listings))]
+        return found
+
+    def snapshot(self) -> Plant:
+        """A view whose metadata stays as it is now, while its values and event frames stay live."""
+        with self.lock:
+            view = copy(self)
+            view.hierarchy = self.hierarchy.clone()
+            view.categories, view.templates = dict(self.categories), dict(self.templates)
+            view._listings = {}
+            return view
+
+    def _new_guid(self, parent: Element, name: str) -> tuple[str, str]:
+        text, token = guids.spell(guids.derive(parent.token + name))
+        while token in self.hierarchy.by_token or token in self._retired_tokens:
+            text, token = guids.spell(guids.derive(token))
+        return text, token
+
+    def _retire(self, deleted: list[Element]) -> None:
+        self._retired_tokens.update(element.token for element in deleted)
+
+    def _declare(self, categories: Iterable[str]) -> tuple[str, ...]:
+        declared = []
+        for name in categories:
+            path = f"{self.path}\\ElementCategories[{check_name(name)}]"
+            category = Fixed(*guids.spell(guids.derive(path)), name, path)
+            declared.append(self.categories.setdefault(fold(name), category).name)
+        return tuple(declared)
+
+    def _template(self, name: str | None, instance_type: str) -> Template | None:
+        if name is None:
+            return None
+        if (template := self.templates.get(fold(name))) is None:
+            raise KeyError(f"there is no template named {name!r}")
+        if template.instance_type != instance_type:
+            raise ValueError(f"{name!r} is an {template.instance_type} template, not an {instance_type} one")
+        return template
+
+    def _attribute(self, owner: Element, name: str) -> Attribute:
+        if (attribute := owner.attributes.get(fold(name))) is None:
+            raise KeyError(f"{owner.path} has no attribute named {name!r}")
+        return attribute
+
+    def _stream(self, element: Where, name: str) -> str:
+        owner = self.element(element)
+        attribute = self._attribute(owner, name)
+        if not isinstance(attribute.source, Point):
+            raise ValueError(f"{owner.path}|{name} is static, not a Point")
+        return attribute.token_on(owner.token)

@@ -1,0 +1,1 @@
+"""How PI Web API presents a plant. Nothing here knows about sockets."""

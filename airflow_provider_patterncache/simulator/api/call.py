@@ -1,0 +1,68 @@
+"""Everything a route needs to answer one request."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from ..af import times
+from ..af.plant import Plant
+from ..behaviour import Behaviour
+from . import webids
+from .lookup import Lookup
+from .messages import ApiError, Json, Reply, Request
+from .parameters import Parameters
+from .selection import Fields, Selection
+
+_T = TypeVar("_T")
+
+
+class Call:
+    def __init__(
+        self, request: Request, plant: Plant, behaviour: Behaviour, base_url: str, fail_one_item: bool
+    ) -> None:
+        self.request = request
+        self.plant = plant
+        self.behaviour = behaviour
+        self.base_url = base_url
+        self.parameters = Parameters(request.query)
+        self.lookup = Lookup(plant, behaviour)
+        selected = self.parameters.text("selectedFields")
+        self.selection = Selection.parse(selected, behaviour.selection_hides_errors)
+        self.form = webids.FORMS[self.parameters.choice("webIdType", *webids.FORMS)]
+        self.link_form = "F" if behaviour.full_ids_in_links else self.form
+        self.empty_text = None if behaviour.null_for_empty else ""
+        self._fail_one_item = fail_one_item
+
+    def time_text(self, ticks: int) -> str:
+        return times.to_text(ticks, self.behaviour.seven_digit_times)
+
+    def unused(self, *names: str) -> Fields[Any]:
+        """Fields with nothing to say, which some servers write as ``null``."""
+        return dict.fromkeys(names, lambda _: None) if self.behaviour.null_unused_fields else {}
+
+    def wants(self, association: str) -> bool:
+        return association.lower() in self.parameters.text("associations").lower().split(";")
+
+    def check_cap(self, name: str, count: int) -> int:
+        if count > (cap := self.behaviour.max_items):
+            raise ApiError(400, f"Parameter '{name}' is greater than the maximum allowed ({cap}).")
+        return count
+
+    def max_count(self) -> int:
+        default = min(1000, self.behaviour.max_items)
+        return self.check_cap("maxCount", self.parameters.number("maxCount", default, least=1))
+
+    def failing_index(self, count: int) -> int | None:
+        """Which of ``count`` items an injected fault spoils."""
+        return count // 2 if self._fail_one_item else None
+
+    def one(self, fields: Fields[_T], item: _T) -> Reply:
+        return Reply(self.selection.builder(fields)(item), items=1)
+
+    def many(self, fields: Fields[_T], items: Sequence[_T], links: Callable[[], Json] = dict) -> Reply:
+        build = self.selection.below("Items").builder(fields)
+        return self.collection([build(item) for item in items], links)
+
+    def collection(self, items: list[Json], links: Callable[[], Json] = dict) -> Reply:
+        """Wrap items that the selection has already been applied to."""
+        build = self.selection.builder({"Links": lambda _: links()}, Items=lambda _: items)
+        return Reply(build(None), items=len(items))

@@ -1,0 +1,134 @@
+"""Find the object that a WebID, path or name refers to."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from ..af.attributes import Attribute
+from ..af.names import fold
+from ..af.objects import Element, EventFrame, Fixed, Template
+from ..af.plant import Plant
+from ..behaviour import Behaviour
+from . import webids
+from .messages import ApiError
+
+_F = TypeVar("_F", bound=Fixed)
+
+OwnedAttribute = tuple[Element, Attribute]
+
+
+class Lookup:
+    def __init__(self, plant: Plant, behaviour: Behaviour) -> None:
+        self._plant = plant
+        self._behaviour = behaviour
+        self.fold: Callable[[str], str] = fold if behaviour.fold_non_ascii else _fold_ascii
+
+    def fixed(self, web_id: str, marker: str, candidates: Iterable[_F]) -> _F:
+        tokens, path = webids.decode(web_id, marker, self._plant.server.token)
+        for candidate in candidates:
+            own_tokens = "" if marker == webids.SERVER else candidate.token
+            if tokens == own_tokens or path == fold(candidate.path):
+                return candidate
+        raise self._unknown_web_id(web_id)
+
+    def database(self, web_id: str) -> Fixed:
+        return self.fixed(web_id, webids.DATABASE, [self._plant.database])
+
+    def fixed_at(self, path: str, candidate: _F) -> _F:
+        if self.fold(path.rstrip("\\")) != self.fold(candidate.path):
+            raise self._unknown_path(path)
+        return candidate
+
+    def element(self, web_id: str) -> Element:
+        token, path = webids.decode(web_id, webids.ELEMENT, self._plant.server.token)
+        element = self._plant.hierarchy.by_token.get(token or "") or (
+            self._walk(path, fold) if path else None
+        )
+        if element and self._is_readable(element):
+            return element
+        raise self._unknown_web_id(web_id)
+
+    def element_at(self, path: str) -> Element:
+        if (element := self._walk(path, self.fold)) and self._is_readable(element):
+            return element
+        raise self._unknown_path(path)
+
+    def attribute(self, web_id: str) -> OwnedAttribute:
+        tokens, path = webids.decode(web_id, webids.ATTRIBUTE, self._plant.server.token)
+        if tokens and (owner := self._plant.hierarchy.by_token.get(tokens[: webids.TOKEN_LENGTH])):
+            for attribute in owner.attributes.values():
+                if (
+                    tokens.endswith(attribute.token_tail)
+                    and tokens.endswith(attribute.token_on(owner.token))
+                    and self._is_readable(owner)
+                ):
+                    return owner, attribute
+        if path and (found := self._walk_to_attribute(path, fold)):
+            return found
+        raise self._unknown_web_id(web_id)
+
+    def attribute_at(self, path: str) -> OwnedAttribute:
+        if found := self._walk_to_attribute(path, self.fold):
+            return found
+        raise self._unknown_path(path)
+
+    def template_family(self, name: str) -> set[Template]:
+        """The named template and those derived from it."""
+        templates = self._plant.templates.values()
+        named = self._named(name, templates)
+        if named is None and self._behaviour.unknown_template == "error":
+            raise ApiError(
+                400, "The specified element template was not found in the specified Asset Database."
+            )
+        return {template for template in templates if named in template.lineage}
+
+    def category(self, name: str) -> str:
+        if category := self._named(name, self._plant.categories.values()):
+            return category.name
+        raise ApiError(400, "The specified element category was not found in the specified Asset Database.")
+
+    def categories_of(self, item: Element | EventFrame) -> tuple[str, ...]:
+        categories, template = item.categories, item.template
+        while template:
+            categories += template.categories
+            template = template.base if self._behaviour.inherit_base_categories else None
+        return tuple(dict.fromkeys(categories)) if len(categories) > 1 else categories
+
+    def _named(self, name: str, candidates: Iterable[_F]) -> _F | None:
+        return next((each for each in candidates if self.fold(each.name) == self.fold(name)), None)
+
+    def _walk(self, path: str, folded: Callable[[str], str]) -> Element | None:
+        prefix = self._plant.path + "\\"
+        if folded(path[: len(prefix)]) != folded(prefix):
+            return None
+        element = self._plant.hierarchy.root
+        for name in path[len(prefix) :].split("\\"):
+            child = self._plant.hierarchy.child_named(element, name)
+            if child is None or (folded is not fold and folded(child.name) != folded(name)):
+                return None
+            element = child
+        return element
+
+    def _walk_to_attribute(self, path: str, folded: Callable[[str], str]) -> OwnedAttribute | None:
+        owner_path, _, name = path.partition("|")
+        if (owner := self._walk(owner_path, folded)) and self._is_readable(owner):
+            attribute = owner.attributes.get(fold(name))
+            if attribute and folded(attribute.path) == folded(name):
+                return owner, attribute
+        return None
+
+    def _is_readable(self, element: Element) -> bool:
+        if element.hidden and self._behaviour.hidden_is_forbidden:
+            raise ApiError(403, "The current user has no read access to the object.")
+        return not element.hidden
+
+    def _unknown_web_id(self, web_id: str) -> ApiError:
+        return ApiError(self._behaviour.not_found_status, f"WebID '{web_id}' is not found.")
+
+    def _unknown_path(self, path: str) -> ApiError:
+        return ApiError(
+            self._behaviour.not_found_status, f"The specified path was not found. Path: '{path}'."
+        )
+
+
+def _fold_ascii(name: str) -> str:
+    return name.encode().upper().decode()

@@ -1,0 +1,47 @@
+"""The GET routes. ``{}`` stands for a WebID, which is passed to the route."""
+
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import unquote
+
+from ..call import Call
+from ..messages import Reply
+from . import attributes, databases, elements, event_frames, streams
+
+_ROUTES: dict[str, Callable[..., Reply]] = {
+    "": databases.home,
+    "assetservers": databases.servers,
+    "assetservers/{}": databases.server,
+    "assetservers/{}/assetdatabases": databases.of_server,
+    "assetdatabases": databases.by_path,
+    "assetdatabases/{}": databases.by_web_id,
+    "assetdatabases/{}/elements": elements.of_database,
+    "assetdatabases/{}/elementtemplates": databases.templates,
+    "assetdatabases/{}/elementcategories": databases.categories,
+    "assetdatabases/{}/eventframes": event_frames.of_database,
+    "elementtemplates/{}/attributetemplates": attributes.of_template,
+    "elements": elements.by_path,
+    "elements/multiple": elements.multiple,
+    "elements/{}": elements.by_web_id,
+    "elements/{}/elements": elements.of_element,
+    "elements/{}/attributes": attributes.of_element,
+    "elements/{}/paths": elements.paths,
+    "attributes": attributes.by_path,
+    "attributes/multiple": attributes.multiple,
+    "attributes/{}": attributes.by_web_id,
+    "attributes/{}/value": streams.attribute_value,
+    "streamsets/value": streams.set_value,
+    "streamsets/recorded": streams.set_recorded,
+    "streams/{}/recorded": streams.recorded,
+}
+
+
+def find_route(path: str) -> Callable[[Call], Reply] | None:
+    if "{" not in path and path.lower() in _ROUTES:
+        return _ROUTES[path.lower()]
+    collection, *rest = path.split("/")
+    # The search routes are not simulated, and must not be taken for a malformed WebID.
+    if not rest or rest[0].lower() == "search":
+        return None
+    route = _ROUTES.get("/".join([collection, "{}", *rest[1:]]).lower())
+    return route and partial(route, web_id=unquote(rest[0]))

@@ -1,0 +1,60 @@
+"""Find and list attributes, without their values."""
+
+from typing import NamedTuple
+
+from ...af.attributes import Attribute
+from .. import paging, views, webids
+from ..call import Call
+from ..messages import Reply
+from .multiple import look_up_each
+
+
+class _Sortable(NamedTuple):
+    id: str
+    name: str
+    attribute: Attribute
+
+
+def by_path(call: Call) -> Reply:
+    return call.one(views.attribute(call), call.lookup.attribute_at(call.parameters.required("path")))
+
+
+def by_web_id(call: Call, web_id: str) -> Reply:
+    return call.one(views.attribute(call), call.lookup.attribute(web_id))
+
+
+def multiple(call: Call) -> Reply:
+    return look_up_each(call, views.attribute(call), call.lookup.attribute, call.lookup.attribute_at)
+
+
+def of_element(call: Call, web_id: str) -> Reply:
+    owner, parameters = call.lookup.element(web_id), call.parameters
+    parameters.refuse("categoryName", "templateName", "trait", "traitCategory")
+    nested, hidden, excluded = map(parameters.flag, ("searchFullHierarchy", "showHidden", "showExcluded"))
+    matches = parameters.wildcard("nameFilter", call.lookup.fold)
+    value_type = parameters.text("valueType").lower()
+    found = [
+        _Sortable(each.id_on(owner.id), each.name, each)
+        for each in owner.attributes.values()
+        if (nested or "|" not in each.path)
+        and (hidden or not each.source.hidden)
+        and (excluded or not each.source.excluded)
+        and (not matches or matches(each.name))
+        and (not value_type or each.source.type.lower() == value_type)
+    ]
+    pairs = [(owner, each.attribute) for each in paging.ordered(call, found)]
+    return paging.page(call, views.attribute(call), pairs)
+
+
+def of_template(call: Call, web_id: str) -> Reply:
+    template = call.lookup.fixed(web_id, webids.TEMPLATE, call.plant.templates.values())
+    inherited, nested, depth_first = map(
+        call.parameters.flag, ("showInherited", "showDescendants", "depthFirstTraverse")
+    )
+    owners = template.lineage[::-1] if inherited else [template]
+    # Bases come first, so that an override replaces what it overrides.
+    pairs = {key: (owner, each) for owner in owners for key, each in owner.own_attributes.items()}
+    keys = sorted((key for key in pairs if nested or "|" not in key), key=lambda key: key.split("|"))
+    if not depth_first:
+        keys.sort(key=lambda key: key.count("|"))
+    return paging.page(call, views.attribute_template(call), [pairs[key] for key in keys])

@@ -1,0 +1,173 @@
+"""Read values, from one attribute or a set of them."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import chain, islice
+from typing import Any
+
+from ...af import times
+from ...af.archive import Event
+from ...af.attributes import NO_DATA, State, Static
+from ...af.names import fold
+from .. import views
+from ..call import Call
+from ..lookup import OwnedAttribute
+from ..messages import ApiError, Reply, passing_error
+from ..selection import Fields
+from ..values import POINT_IS_GONE, event_builder, missing_point_value
+
+_NEVER_WRITTEN = State("Pt Created", 253, system=True)
+_NOT_A_STREAM = "The attribute has no data reference, so it does not support this operation."
+_ARCHIVE_STEPS_PER_SECOND = 65536
+
+
+def attribute_value(call: Call, web_id: str) -> Reply:
+    pair = _unbroken(call, call.lookup.attribute(web_id))
+    build = event_builder(call, call.selection, pair[1].source.unit)
+    return Reply(build(_value_at(call, pair, times.now())), items=1)
+
+
+def recorded(call: Call, web_id: str) -> Reply:
+    call.parameters.refuse("desiredUnits")
+    pair = _unbroken(call, call.lookup.attribute(web_id))
+    source = pair[1].source
+    if isinstance(source, Static) and call.behaviour.static_in_streamsets != "included":
+        raise ApiError(409, _NOT_A_STREAM)
+    values = list(map(event_builder(call, call.selection.below("Items"), source.unit), _reader(call)(pair)))
+    build = call.selection.builder({"UnitsAbbreviation": lambda _: source.unit}, Items=lambda _: values)
+    return Reply(build(None), items=len(values))
+
+
+def set_value(call: Call) -> Reply:
+    moment = call.parameters.time("time", "*")
+    selection = call.selection.below("Items").below("Value")
+    builder_for = cache(partial(event_builder, call, selection))
+
+    def value(pair: OwnedAttribute) -> Any:
+        if _is_broken(call, pair):
+            return missing_point_value(call, selection)
+        return builder_for(pair[1].source.unit)(_value_at(call, pair, moment))
+
+    return _stream_set(call, {}, Value=value)
+
+
+def set_recorded(call: Call) -> Reply:
+    if call.behaviour.cap_counts_all_streams:
+        call.check_cap("maxCount * streams", call.max_count() * len(set(call.parameters.all("webId"))))
+    read = _reader(call)
+    selection = call.selection.below("Items").below("Items")
+    builder_for = cache(partial(event_builder, call, selection))
+
+    def values(pair: OwnedAttribute) -> list[Any]:
+        if _is_broken(call, pair):
+            return [missing_point_value(call, selection)]
+        return list(map(builder_for(pair[1].source.unit), read(pair)))
+
+    reply = _stream_set(call, {"UnitsAbbreviation": lambda pair: pair[1].source.unit}, Items=values)
+    reply.items = sum(len(stream.get("Items", ())) for stream in reply.body.get("Items", ()))
+    return reply
+
+
+def _stream_set(call: Call, more: Fields[OwnedAttribute], **data: Callable[[OwnedAttribute], Any]) -> Reply:
+    selection = call.selection.below("Items")
+    heading: Fields[OwnedAttribute] = {
+        "WebId": lambda pair: views.attribute_web_id(call, call.form, pair),
+        "Name": lambda pair: pair[1].name,
+        "Path": views.attribute_path,
+        "Links": lambda pair: {
+            "Source": f"{call.base_url}/attributes/{views.attribute_web_id(call, call.link_form, pair)}"
+        },
+        **more,
+        **call.unused("WebException"),
+    }
+    build = selection.builder(heading, **data)
+    build_failed = selection.builder({**heading, "WebException": lambda _: passing_error().web_exception})
+    pairs, unknown = _members(call)
+    failing = call.failing_index(len(pairs))
+    items = [(build_failed if index == failing else build)(pair) for index, pair in enumerate(pairs)]
+    items += [
+        selection.prune({"WebId": web_id, "WebException": error.web_exception})
+        for web_id, error in unknown.items()
+    ]
+    return call.collection(items[::-1] if call.behaviour.reverse_streamsets else items)
+
+
+def _members(call: Call) -> tuple[list[OwnedAttribute], dict[str, ApiError]]:
+    """The streams asked for, each once, and the WebIDs that name none."""
+    call.parameters.required("webId")
+    web_ids = call.parameters.all("webId")
+    call.check_cap("webId", len(web_ids))
+    found, unknown = {}, {}
+    for web_id in web_ids:
+        try:
+            owner, attribute = call.lookup.attribute(web_id)
+        except ApiError as error:
+            if call.behaviour.bad_web_id_fails_call:
+                raise
+            unknown[web_id] = error
+            continue
+        static_rule = call.behaviour.static_in_streamsets if isinstance(attribute.source, Static) else None
+        if static_rule == "conflict":
+            raise ApiError(409, _NOT_A_STREAM)
+        if static_rule != "omitted":
+            found[owner, attribute.token_tail] = owner, attribute
+    pairs = list(found.values())
+    if call.parameters.choice("sortField", "", "Name"):
+        descending = call.parameters.choice("sortOrder", "Ascending", "Descending") == "Descending"
+        pairs.sort(key=lambda pair: fold(pair[1].name), reverse=descending)
+    return pairs, unknown
+
+
+def _reader(call: Call) -> Callable[[OwnedAttribute], list[Event]]:
+    """Read the request's time range from any stream. What ``maxCount`` cuts off leaves no sign."""
+    call.parameters.refuse("filterExpression")
+    start, end = call.parameters.time("startTime", "*-1d"), call.parameters.time("endTime", "*")
+    outside = call.parameters.choice("boundaryType", "Inside", "Outside") == "Outside"
+    limit, backwards = call.max_count(), end < start
+    if not call.behaviour.inside_includes_end and not outside:
+        end += 1 if backwards else -1
+    first, last = (end, start) if backwards else (start, end)
+    if call.behaviour.coarse_time_bounds:
+        first, last = _archive_step_below(first), -_archive_step_below(-last)
+
+    def read(pair: OwnedAttribute) -> list[Event]:
+        source = pair[1].source
+        if isinstance(source, Static) or source.excluded:
+            return [_value_at(call, pair, start)]
+        between = partial(call.plant.archive.read, _stream(pair), source)
+        events = between(first, last, backwards)
+        if outside:
+            before = islice(between(-times.END_OF_TIME, first - 1, True), 1)
+            after = islice(between(last + 1, times.END_OF_TIME, False), 1)
+            events = chain(after, events, before) if backwards else chain(before, events, after)
+        return list(islice(events, limit))
+
+    return read
+
+
+def _archive_step_below(ticks: int) -> int:
+    return ticks * _ARCHIVE_STEPS_PER_SECOND // times.SECOND * times.SECOND // _ARCHIVE_STEPS_PER_SECOND
+
+
+def _value_at(call: Call, pair: OwnedAttribute, moment: int) -> Event:
+    source = pair[1].source
+    if source.excluded:
+        return Event(0, NO_DATA)
+    if isinstance(source, Static):
+        return Event(0, source.value)
+    earlier = call.plant.archive.read(_stream(pair), source, -times.END_OF_TIME, moment, backwards=True)
+    return next(earlier, Event(0, _NEVER_WRITTEN))
+
+
+def _stream(pair: OwnedAttribute) -> str:
+    return pair[1].token_on(pair[0].token)
+
+
+def _is_broken(call: Call, pair: OwnedAttribute) -> bool:
+    return not isinstance(pair[1].source, Static) and _stream(pair) in call.plant.archive.broken
+
+
+def _unbroken(call: Call, pair: OwnedAttribute) -> OwnedAttribute:
+    if _is_broken(call, pair):
+        raise ApiError(410, POINT_IS_GONE)
+    return pair

@@ -1,0 +1,272 @@
+"""The JSON fields of each kind of AF object."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from ..af import times
+from ..af.attributes import Attribute, Point, Static
+from ..af.names import fold
+from ..af.objects import Element, EventFrame, Fixed, Template
+from . import webids
+from .call import Call
+from .lookup import OwnedAttribute
+from .messages import Json
+from .selection import Fields
+from .values import json_value
+
+_ELEMENT_LINKS = {
+    "Analyses": "elements/{}/analyses",
+    "Attributes": "elements/{}/attributes",
+    "Elements": "elements/{}/elements",
+    "Categories": "elements/{}/categories",
+    "EventFrames": "elements/{}/eventframes",
+    "NotificationRules": "elements/{}/notificationrules",
+    "Security": "elements/{}/security",
+    "SecurityEntries": "elements/{}/securityentries",
+    "Value": "streamsets/{}/value",
+    "EndValue": "streamsets/{}/end",
+    "RecordedData": "streamsets/{}/recorded",
+    "InterpolatedData": "streamsets/{}/interpolated",
+    "PlotData": "streamsets/{}/plot",
+    "SummaryData": "streamsets/{}/summary",
+}
+_COLLECTIONS = {
+    webids.SERVER: "assetservers",
+    webids.DATABASE: "assetdatabases",
+    webids.ELEMENT: "elements",
+    webids.TEMPLATE: "elementtemplates",
+    webids.CATEGORY: "elementcategories",
+    webids.EVENT_FRAME: "eventframes",
+}
+
+
+def server(call: Call) -> Fields[Fixed]:
+    return {
+        **_identity(call, webids.SERVER),
+        "IsConnected": _always(True),
+        "ServerVersion": _always("2.10.5.9050"),
+        "ServerTime": lambda _: call.time_text(times.now()),
+        "ExtendedProperties": _always({}),
+        "Links": _links(call, webids.SERVER, Databases="assetdatabases"),
+    }
+
+
+def database(call: Call) -> Fields[Fixed]:
+    below = {
+        name: name.lower() for name in ("Elements", "ElementTemplates", "ElementCategories", "EventFrames")
+    }
+    return {
+        **_identity(call, webids.DATABASE),
+        "ExtendedProperties": _always({}),
+        "Links": _links(call, webids.DATABASE, **below),
+    }
+
+
+def category(call: Call) -> Fields[Fixed]:
+    return {**_identity(call, webids.CATEGORY), "Links": _links(call, webids.CATEGORY)}
+
+
+def template(call: Call) -> Fields[Template]:
+    return {
+        **_identity(call, webids.TEMPLATE),
+        "AllowElementToExtend": _always(True),
+        "BaseTemplate": lambda item: item.base.name if item.base else call.empty_text,
+        "InstanceType": attrgetter("instance_type"),
+        "NamingPattern": _always(""),
+        "CategoryNames": attrgetter("categories"),
+        "ExtendedProperties": _always({}),
+        "Severity": _always("None"),
+        "CanBeAcknowledged": _always(False),
+        "Links": _links(call, webids.TEMPLATE, AttributeTemplates="attributetemplates"),
+    }
+
+
+def element(call: Call) -> Fields[Element]:
+    database_url = _url(call, webids.DATABASE, call.plant.database)
+
+    def links(item: Element) -> Json:
+        web_id = _web_id(call, call.link_form, webids.ELEMENT, item)
+        found = {"Self": f"{call.base_url}/elements/{web_id}", "Database": database_url}
+        if item.parent and item.parent.parent:
+            found["Parent"] = _url(call, webids.ELEMENT, item.parent)
+        if item.template:
+            found["Template"] = _url(call, webids.TEMPLATE, item.template)
+        return found | {name: f"{call.base_url}/{url.format(web_id)}" for name, url in _ELEMENT_LINKS.items()}
+
+    return {
+        **_identity(call, webids.ELEMENT),
+        **call.unused("Paths", "Errors"),
+        "Description": attrgetter("description"),
+        "TemplateName": lambda item: item.template.name if item.template else call.empty_text,
+        "HasChildren": call.plant.hierarchy.has_visible_children,
+        "CategoryNames": call.lookup.categories_of,
+        "ExtendedProperties": _always({}),
+        **({"Paths": lambda item: paths(call, item)} if call.wants("Paths") else {}),
+        "Links": links,
+    }
+
+
+def paths(call: Call, item: Element) -> list[str | None]:
+    hierarchy, behaviour = call.plant.hierarchy, call.behaviour
+    if behaviour.paths_multiply:
+        found = hierarchy.paths(item, closing=behaviour.cycle_paths == "closing")
+    else:
+        found = [f"{parent.path}\\{item.name}" for parent in hierarchy.parents(item)]
+    return [None, *found] if behaviour.null_primary_path else [*found]
+
+
+def event_frame(call: Call) -> Fields[EventFrame]:
+    def end_time(frame: EventFrame) -> str:
+        is_open_to_the_tick = frame.end == times.END_OF_TIME and call.behaviour.seven_digit_times
+        return call.time_text(frame.end + times.SECOND - 1 if is_open_to_the_tick else frame.end)
+
+    def links(frame: EventFrame) -> Json:
+        found = {"Self": _url(call, webids.EVENT_FRAME, frame)}
+        if elements := referenced_elements(call, frame):
+            found["PrimaryReferencedElement"] = _url(call, webids.ELEMENT, elements[0])
+        return found
+
+    flags = ("CanBeAcknowledged", "IsAcknowledged", "IsAnnotated", "IsLocked", "AreValuesCaptured")
+    return {
+        **_identity(call, webids.EVENT_FRAME),
+        "TemplateName": lambda frame: frame.template.name if frame.template else call.empty_text,
+        "HasChildren": attrgetter("has_children"),
+        "CategoryNames": call.lookup.categories_of,
+        "ExtendedProperties": _always({}),
+        "StartTime": lambda frame: call.time_text(frame.start),
+        "EndTime": end_time,
+        "Severity": _always("None"),
+        "AcknowledgedBy": _always(""),
+        "AcknowledgedDate": _always(call.time_text(0)),
+        **dict.fromkeys(flags, _always(False)),
+        "RefElementWebIds": lambda frame: [
+            _web_id(call, call.link_form, webids.ELEMENT, each) for each in referenced_elements(call, frame)
+        ],
+        "Links": links,
+    }
+
+
+def referenced_elements(call: Call, frame: EventFrame) -> list[Element]:
+    found = map(call.plant.hierarchy.by_token.get, frame.element_tokens)
+    return [each for each in found if each and not each.hidden]
+
+
+def attribute(call: Call) -> Fields[OwnedAttribute]:
+    def links(pair: OwnedAttribute) -> Json:
+        web_id = attribute_web_id(call, call.link_form, pair)
+        own = f"{call.base_url}/attributes/{web_id}"
+        found = {"Self": own, "Element": _url(call, webids.ELEMENT, pair[0]), "Value": f"{own}/value"}
+        if isinstance(pair[1].source, Point):
+            stream = f"{call.base_url}/streams/{web_id}"
+            found |= {"Value": f"{stream}/value", "RecordedData": f"{stream}/recorded"}
+        return found
+
+    def attribute_paths(pair: OwnedAttribute) -> list[str | None]:
+        return [path and f"{path}|{pair[1].path}" for path in paths(call, pair[0])]
+
+    return {
+        "WebId": lambda pair: attribute_web_id(call, call.form, pair),
+        **_attribute_definition(call),
+        **call.unused("Paths"),
+        "DisplayDigits": _always(-5),
+        "Step": _always(False),
+        "Span": _always(None),
+        "Zero": _always(None),
+        **({"Paths": attribute_paths} if call.wants("Paths") else {}),
+        "Links": links,
+    }
+
+
+def attribute_template(call: Call) -> Fields[tuple[Template, Attribute]]:
+    def web_id(form: str, pair: tuple[Template, Attribute]) -> str:
+        return attribute_web_id(call, form, pair, webids.ATTRIBUTE_TEMPLATE)
+
+    def default_value(pair: tuple[Template, Attribute]) -> Any:
+        source = pair[1].source
+        return json_value(call, source.value) if isinstance(source, Static) else None
+
+    return {
+        "WebId": lambda pair: web_id(call.form, pair),
+        **_attribute_definition(call),
+        "DefaultValue": default_value,
+        "Links": lambda pair: {
+            "Self": f"{call.base_url}/attributetemplates/{web_id(call.link_form, pair)}",
+            "ElementTemplate": _url(call, webids.TEMPLATE, pair[0]),
+        },
+    }
+
+
+def attribute_path(pair: tuple[Element | Template, Attribute]) -> str:
+    return f"{pair[0].path}|{pair[1].path}"
+
+
+def attribute_web_id(
+    call: Call, form: str, pair: tuple[Element | Template, Attribute], marker: str = webids.ATTRIBUTE
+) -> str:
+    token = pair[0].token
+    path = attribute_path(pair) if form in "FP" else ""
+    return webids.encode(form, marker, call.plant.server.token, token + pair[1].token_on(token), path)
+
+
+def _attribute_definition(call: Call) -> Fields[tuple[Element | Template, Attribute]]:
+    def has_children(pair: tuple[Element | Template, Attribute]) -> bool:
+        prefix = fold(pair[1].path) + "|"
+        return any(key.startswith(prefix) for key in pair[0].attributes)
+
+    def plug_in(pair: tuple[Element | Template, Attribute]) -> str | None:
+        source = pair[1].source
+        return source.plug_in if isinstance(source, Point) else call.empty_text
+
+    return {
+        "Id": lambda pair: pair[1].id_on(pair[0].id),
+        "Name": lambda pair: pair[1].name,
+        "Description": _always(""),
+        "Path": attribute_path,
+        "Type": lambda pair: pair[1].source.type,
+        "TypeQualifier": _always(""),
+        "DefaultUnitsName": lambda pair: pair[1].source.unit,
+        "DefaultUnitsNameAbbreviation": lambda pair: pair[1].source.unit,
+        "DataReferencePlugIn": plug_in,
+        "ConfigString": lambda pair: r"\\%Server%\%Element%.%Attribute%" if plug_in(pair) else "",
+        "IsConfigurationItem": _always(False),
+        "IsExcluded": lambda pair: pair[1].source.excluded,
+        "IsHidden": lambda pair: pair[1].source.hidden,
+        "IsManualDataEntry": _always(False),
+        "HasChildren": has_children,
+        "CategoryNames": _always(()),
+        "TraitName": _always(""),
+        **call.unused("WebException"),
+    }
+
+
+def _identity(call: Call, marker: str) -> Fields[Fixed | Element]:
+    return {
+        "WebId": lambda item: _web_id(call, call.form, marker, item),
+        "Id": attrgetter("id"),
+        "Name": attrgetter("name"),
+        "Description": _always(""),
+        "Path": attrgetter("path"),
+        **call.unused("WebException"),
+    }
+
+
+def _web_id(call: Call, form: str, marker: str, item: Fixed | Element) -> str:
+    tokens = "" if marker == webids.SERVER else item.token
+    return webids.encode(form, marker, call.plant.server.token, tokens, item.path if form in "FP" else "")
+
+
+def _url(call: Call, marker: str, item: Fixed | Element) -> str:
+    return f"{call.base_url}/{_COLLECTIONS[marker]}/{_web_id(call, call.link_form, marker, item)}"
+
+
+def _links(call: Call, marker: str, **below: str) -> Callable[[Fixed], Json]:
+    def links(item: Fixed) -> Json:
+        own = _url(call, marker, item)
+        return {"Self": own} | {name: f"{own}/{route}" for name, route in below.items()}
+
+    return links
+
+
+def _always(value: object) -> Callable[[object], object]:
+    return lambda _: value

@@ -1,0 +1,55 @@
+"""WebID 2.0: a form letter, ``1``, a marker for the kind of object, GUID tokens, then the path."""
+
+from base64 import b64decode, urlsafe_b64encode
+
+from ..af.names import fold
+from .messages import ApiError
+
+FORMS = {"Full": "F", "IDOnly": "I", "PathOnly": "P", "LocalIDOnly": "L", "DefaultIDOnly": "D"}
+
+SERVER = "RS"
+DATABASE = "RD"
+ELEMENT = "Em"
+TEMPLATE = "ET"
+CATEGORY = "EC"
+EVENT_FRAME = "Fm"
+ATTRIBUTE = "AbE"
+ATTRIBUTE_TEMPLATE = "ATE"
+
+TOKEN_LENGTH = 22
+_TOKENS_AFTER_SERVER = {SERVER: 0, ATTRIBUTE: 2}
+
+
+def encode(form: str, marker: str, server: str, tokens: str, path: str) -> str:
+    if form == "I":
+        return f"I1{marker}{server}{tokens}"
+    if form in "LD":
+        return f"{form}1{marker}{tokens}"
+    encoded_path = urlsafe_b64encode(fold(path[2:]).encode()).rstrip(b"=").decode()
+    return f"P1{marker}{encoded_path}" if form == "P" else f"F1{marker}{server}{tokens}{encoded_path}"
+
+
+def decode(web_id: str, marker: str, server: str) -> tuple[str | None, str | None]:
+    """Give the object's tokens and its folded path. Either is ``None`` if the WebID does not supply it."""
+    form, payload = web_id[:1], web_id[2 + len(marker) :]
+    length = TOKEN_LENGTH * _TOKENS_AFTER_SERVER.get(marker, 1)
+    if web_id.startswith(marker, 2) and web_id[1] == "1":
+        if form in "LD" and len(payload) == length:
+            return payload, None
+        end = TOKEN_LENGTH + length
+        tokens = payload[TOKEN_LENGTH:end] if payload.startswith(server) else None
+        if form == "I" and len(payload) == end:
+            return tokens, None
+        if form == "F" and (path := _decode_path(payload[end:])):
+            return tokens, path
+        if form == "P" and (path := _decode_path(payload)):
+            return None, path
+    raise ApiError(400, f"Unknown or invalid WebID format: '{web_id}'.")
+
+
+def _decode_path(text: str) -> str | None:
+    try:
+        path = b64decode(text + "=" * (-len(text) % 4), altchars="-_", validate=True).decode()
+    except ValueError:
+        return None
+    return "\\\\" + fold(path) if path else None
