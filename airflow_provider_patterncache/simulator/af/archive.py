@@ -9,7 +9,8 @@ from typing import NamedTuple
 from zlib import crc32
 
 from . import times
-from .attributes import Point, Value
+from .attributes import Attribute, Point, Value
+from .objects import Element
 
 
 class Event(NamedTuple):
@@ -21,9 +22,12 @@ class Event(NamedTuple):
 _time_of = itemgetter(0)
 
 
-class Archive:
-    """Streams are known by their attribute's token."""
+def stream_key(owner: Element, attribute: Attribute) -> str:
+    """Follows an attribute through renames and moves, but not through deletion."""
+    return owner.token + attribute.token_tail
 
+
+class Archive:
     def __init__(self) -> None:
         self.broken: set[str] = set()
         self._recorded: dict[str, list[Event]] = {}

@@ -31,10 +31,18 @@ class Hierarchy:
         """The primary parent, then the others."""
         return [child.parent, *self._other_parents.get(child, ())] if child.parent else []
 
-    def child_named(self, parent: Element, name: str) -> Element | None:
-        key = fold(name)
-        strong = self._strong.get(parent, {}).get(key)
-        return strong or next((each for each in self._weak.get(parent, ()) if fold(each.name) == key), None)
+    def find(self, path: str) -> Element | None:
+        """Follow a path below the database. Of children with one name, the strongly held one wins."""
+        element = self.root
+        for key in fold(path).split("\\"):
+            try:
+                element = self._strong[element][key]
+            except KeyError:
+                named = [each for each in self._weak.get(element, ()) if fold(each.name) == key]
+                if not named:
+                    return None
+                element = named[0]
+        return element
 
     def descendants(self, top: Element, weak: bool, once_per_parent: bool) -> list[Element]:
         seen, queue, found = {top}, [top], []
@@ -93,6 +101,8 @@ class Hierarchy:
         return []
 
     def rename(self, element: Element, name: str) -> None:
+        if element is self.root:
+            raise ValueError("the database itself cannot be renamed")
         holders = [parent for parent in self.parents(element) if self._is_strong(parent, element)]
         for parent in holders:
             self._check_free(parent, name, element)

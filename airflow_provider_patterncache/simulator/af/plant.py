@@ -11,7 +11,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 from uuid import UUID
 
 from . import guids, times
-from .archive import Archive, Event
+from .archive import Archive, Event, stream_key
 from .attributes import Attribute, Definitions, Point, Static, Value, check_value, overlay
 from .hierarchy import Hierarchy
 from .names import check_name, fold
@@ -71,11 +71,9 @@ class Plant:
                 if where is not self.hierarchy.root and self.hierarchy.by_token.get(where.token) is not where:
                     raise KeyError(f"{where.path} is not in this plant")
                 return where
-            element = self.hierarchy.root
-            for name in where.split("\\") if where else ():
-                if (child := self.hierarchy.child_named(element, name)) is None:
-                    raise KeyError(f"{element.path} has no child named {name!r}")
-                element = child
+            element = self.hierarchy.find(where) if where else self.hierarchy.root
+            if element is None:
+                raise KeyError(f"there is no element at {self.path}\\{where}")
             return element
 
     @_changes
@@ -274,4 +272,4 @@ class Plant:
         attribute = self._attribute(owner, name)
         if not isinstance(attribute.source, Point):
             raise ValueError(f"{owner.path}|{name} is static, not a Point")
-        return attribute.token_on(owner.token)
+        return stream_key(owner, attribute)

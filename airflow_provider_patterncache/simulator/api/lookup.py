@@ -1,6 +1,7 @@
 """Find the object that a WebID, path or name refers to."""
 
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import TypeVar
 
 from ..af.attributes import Attribute
@@ -20,6 +21,7 @@ class Lookup:
     def __init__(self, plant: Plant, behaviour: Behaviour) -> None:
         self._plant = plant
         self._behaviour = behaviour
+        self._folded_prefix = fold(plant.path) + "\\"
         self.fold: Callable[[str], str] = fold if behaviour.fold_non_ascii else _fold_ascii
 
     def fixed(self, web_id: str, marker: str, candidates: Iterable[_F]) -> _F:
@@ -56,10 +58,8 @@ class Lookup:
         tokens, path = webids.decode(web_id, webids.ATTRIBUTE, self._plant.server.token)
         if tokens and (owner := self._plant.hierarchy.by_token.get(tokens[: webids.TOKEN_LENGTH])):
             for attribute in owner.attributes.values():
-                if (
-                    tokens.endswith(attribute.token_tail)
-                    and tokens.endswith(attribute.token_on(owner.token))
-                    and self._is_readable(owner)
+                if attribute.token_on(owner.token) == tokens[webids.TOKEN_LENGTH :] and self._is_readable(
+                    owner
                 ):
                     return owner, attribute
         if path and (found := self._walk_to_attribute(path, fold)):
@@ -97,16 +97,17 @@ class Lookup:
         return next((each for each in candidates if self.fold(each.name) == self.fold(name)), None)
 
     def _walk(self, path: str, folded: Callable[[str], str]) -> Element | None:
-        prefix = self._plant.path + "\\"
-        if folded(path[: len(prefix)]) != folded(prefix):
+        if not fold(path).startswith(self._folded_prefix):
             return None
-        element = self._plant.hierarchy.root
-        for name in path[len(prefix) :].split("\\"):
-            child = self._plant.hierarchy.child_named(element, name)
-            if child is None or (folded is not fold and folded(child.name) != folded(name)):
-                return None
-            element = child
+        element = self._plant.hierarchy.find(path[len(self._folded_prefix) :])
+        if element and folded is not fold and folded(self._as_spelt_in_plant(path)) != folded(path):
+            return None
         return element
+
+    def _as_spelt_in_plant(self, path: str) -> str:
+        names = path[len(self._folded_prefix) :].split("\\")
+        steps = accumulate(names, "{}\\{}".format)
+        return "\\".join([self._plant.path, *(self._plant.element(step).name for step in steps)])
 
     def _walk_to_attribute(self, path: str, folded: Callable[[str], str]) -> OwnedAttribute | None:
         owner_path, _, name = path.partition("|")

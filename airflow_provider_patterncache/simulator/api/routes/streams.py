@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ...af import times
-from ...af.archive import Event
+from ...af.archive import Event, stream_key
 from ...af.attributes import NO_DATA, State, Static
 from ...af.names import fold
 from .. import views
@@ -110,7 +110,7 @@ def _members(call: Call) -> tuple[list[OwnedAttribute], dict[str, ApiError]]:
         if static_rule == "conflict":
             raise ApiError(409, _NOT_A_STREAM)
         if static_rule != "omitted":
-            found[owner, attribute.token_tail] = owner, attribute
+            found[stream_key(owner, attribute)] = owner, attribute
     pairs = list(found.values())
     if call.parameters.choice("sortField", "", "Name"):
         descending = call.parameters.choice("sortOrder", "Ascending", "Descending") == "Descending"
@@ -134,7 +134,7 @@ def _reader(call: Call) -> Callable[[OwnedAttribute], list[Event]]:
         source = pair[1].source
         if isinstance(source, Static) or source.excluded:
             return [_value_at(call, pair, start)]
-        between = partial(call.plant.archive.read, _stream(pair), source)
+        between = partial(call.plant.archive.read, stream_key(*pair), source)
         events = between(first, last, backwards)
         if outside:
             before = islice(between(-times.END_OF_TIME, first - 1, True), 1)
@@ -155,16 +155,12 @@ def _value_at(call: Call, pair: OwnedAttribute, moment: int) -> Event:
         return Event(0, NO_DATA)
     if isinstance(source, Static):
         return Event(0, source.value)
-    earlier = call.plant.archive.read(_stream(pair), source, -times.END_OF_TIME, moment, backwards=True)
+    earlier = call.plant.archive.read(stream_key(*pair), source, -times.END_OF_TIME, moment, backwards=True)
     return next(earlier, Event(0, _NEVER_WRITTEN))
 
 
-def _stream(pair: OwnedAttribute) -> str:
-    return pair[1].token_on(pair[0].token)
-
-
 def _is_broken(call: Call, pair: OwnedAttribute) -> bool:
-    return not isinstance(pair[1].source, Static) and _stream(pair) in call.plant.archive.broken
+    return not isinstance(pair[1].source, Static) and stream_key(*pair) in call.plant.archive.broken
 
 
 def _unbroken(call: Call, pair: OwnedAttribute) -> OwnedAttribute:
