@@ -1,0 +1,87 @@
+"""``changes`` and ``watermarks``."""
+
+from __future__ import annotations
+
+import logging
+from argparse import Namespace
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from airflow_provider_patterncache.cli import inputs
+from airflow_provider_patterncache.cli.commands.matches import readable
+from airflow_provider_patterncache.cli.output import Output
+from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.core.times import parse_time
+from airflow_provider_patterncache.core.wording import suggest, timestamp
+from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.service.feed import read_changes
+from airflow_provider_patterncache.store.overview import consumers_of
+from airflow_provider_patterncache.store.store import Store
+
+log = logging.getLogger(__name__)
+
+
+def changes(args: Namespace, output: Output) -> None:
+    pattern = inputs.named_pattern(args)
+    page = read_changes(
+        inputs.resources(), pattern, args.consumer, args.limit, resync=args.resync, peek=not args.ack
+    )
+    output.rows(
+        page.columns, (list(map(change.row().get, page.columns)) for change in page), readable(page.columns)
+    )
+    if args.ack:
+        page.acknowledge()
+    moved = "the bookmark has moved" if args.ack else "pass --ack to move the bookmark"
+    log.info("%d changes%s; %s", len(page), ", and more follow" if page.more else "", moved)
+
+
+def watermarks(args: Namespace, output: Output) -> None:
+    name, store = inputs.definitions(args)[args.name].name, inputs.resources().store
+    known = [consumer.name for consumer in consumers_of(store.database, [name])]
+    if args.consumer and args.consumer not in known:
+        raise ConfigurationError(f"'{name}' has no consumer '{args.consumer}'{suggest(args.consumer, known)}")
+    if (args.to and not args.reset) or (args.reset and args.carry):
+        raise ConfigurationError("give --carry, or --reset with or without --to")
+    if not (args.reset or args.carry):
+        columns = ("consumer", "key", "watermark", "lag_seconds", "match")
+        output.rows(columns, _listing(store, name, [args.consumer] if args.consumer else known))
+        return
+    if not args.consumer:
+        raise ConfigurationError(f"say whose watermarks to change with --consumer{suggest('', known)}")
+    marks = store.watermarks(name, args.consumer)
+    if args.carry:
+        log.info("%s is now at %s", args.carry[1], timestamp(marks.carry_over(*args.carry)))
+    elif count := marks.reset(
+        None if args.reset == ["all"] else args.reset, _aware(args.to) if args.to else None
+    ):
+        log.info("reset %d watermarks", count)
+    else:
+        raise ConfigurationError(f"consumer '{args.consumer}' has no such watermarks")
+
+
+def _aware(typed: str) -> datetime:
+    try:
+        time = parse_time(typed)
+    except ValueError as error:
+        raise ConfigurationError(str(error)) from error
+    if time.tzinfo is None:
+        raise ConfigurationError(f"'{typed}' needs a time zone, such as {time.isoformat()}Z")
+    return time
+
+
+def _listing(store: Store, pattern: str, consumers: list[str]) -> Iterator[tuple[Any, ...]]:
+    """In the order of the current build, then those of matches that it does not have."""
+    now, current = clock.now(), store.builds.current(pattern)
+    for consumer in consumers:
+        marks = store.watermarks(pattern, consumer).get()
+
+        def row(key: str, mark: datetime, match: str | None, consumer: str = consumer) -> tuple[Any, ...]:
+            return consumer, key, mark, round((now - mark).total_seconds()), match
+
+        if current and (build := current.build).stored:
+            for chunk in store.parts.chunks(build, range(build.chunks)):
+                for match in chunk.matches(build.layout):
+                    if match.key in marks:
+                        yield row(match.key, marks.pop(match.key), str(match))
+        yield from (row(key, mark, None) for key, mark in sorted(marks.items()))

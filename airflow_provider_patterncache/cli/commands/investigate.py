@@ -1,0 +1,53 @@
+"""``why``, ``diff`` and ``explain``."""
+
+from __future__ import annotations
+
+import logging
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from airflow_provider_patterncache.cli import inputs
+from airflow_provider_patterncache.cli.output import Output
+from airflow_provider_patterncache.core.loading import read_patterns
+from airflow_provider_patterncache.service import diff as diffing
+from airflow_provider_patterncache.service import explain as explaining
+from airflow_provider_patterncache.service import why as inquiring
+
+log = logging.getLogger(__name__)
+
+
+def why(args: Namespace, output: Output) -> None:
+    pattern = inputs.named_pattern(args)
+    with inputs.resources_for(args.from_xml, pattern.database, pattern.conn_id) as resources:
+        current = (
+            resources.store.builds.current(pattern.name) if pattern.cache and not args.from_xml else None
+        )
+        answer = inquiring.why(resources, pattern, args.element, current.build if current else None)
+    if output.for_people:
+        output.text(f"{answer.element} {'is' if answer.matched else 'is not'} matched: {answer.reason}")
+    else:
+        output.rows(answer._fields, [answer])
+
+
+def diff(args: Namespace, output: Output) -> None:
+    pattern = inputs.named_pattern(args)
+    base = read_patterns(Path(args.base))[args.name].require_assets() if args.base else None
+    with inputs.resources_for(
+        args.from_xml, pattern.database, pattern.conn_id, (base or pattern).conn_id
+    ) as resources:
+        found = diffing.diff(resources, pattern, base=base, by_path=bool(args.from_xml) and not base)
+    if found.changes or not output.for_people:
+        rows = ((kind, match.key, str(match), replaced_by) for kind, match, replaced_by in found.changes)
+        output.rows(("change", "key", "match", "replaced_by"), rows)
+    kinds = Counter(change.kind for change in found.changes)
+    (output.text if output.for_people else log.info)(
+        f"{kinds['added']} added, {kinds['removed']} removed, {kinds['changed']} changed; "
+        f"{found.afresh} watermarks would start afresh, and {found.stranded} would be stranded"
+    )
+
+
+def explain(args: Namespace, output: Output) -> None:
+    output.rows(
+        explaining.Request._fields, explaining.explain(inputs.resources(), inputs.named_pattern(args))
+    )

@@ -1,0 +1,26 @@
+"""Whether a build may be served for a pattern as it is defined now."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from airflow_provider_patterncache.core.build import Build
+from airflow_provider_patterncache.core.pattern import Pattern
+from airflow_provider_patterncache.core.times import describe_duration
+
+
+def why_outdated(build: Build, pattern: Pattern, source: str) -> str | None:
+    if build.built_from.fingerprint != pattern.fingerprint:
+        return "the pattern was edited after it was built"
+    if build.source != source:
+        return f"connection '{pattern.conn_id}' has had another host or login since it was built"
+    return None
+
+
+def why_expired(build: Build, pattern: Pattern, last_read_at: datetime | None, now: datetime) -> str | None:
+    cache = pattern.settings
+    if cache.longest_served and now - build.built_at > cache.longest_served:
+        return f"it is older than max_ttl ({describe_duration(cache.longest_served)})"
+    if cache.ttl and now - max(last_read_at or build.built_at, build.built_at) > cache.ttl:
+        return f"it went unread for longer than ttl ({describe_duration(cache.ttl)})"
+    return None if build.stored else "it was evicted"

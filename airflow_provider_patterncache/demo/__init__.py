@@ -1,0 +1,1 @@
+"""The simulator, Airflow and the examples, on loopback."""

@@ -1,0 +1,142 @@
+"""Definitions in, DAGs out. Nothing here touches a network or a database."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import pendulum
+from airflow.sdk import (
+    DAG,
+    BaseOperator,
+    CronTriggerTimetable,
+    DeltaTriggerTimetable,
+    Param,
+    get_parsing_context,
+)
+from airflow.sdk.exceptions import AirflowFailException
+
+from airflow_provider_patterncache.core.cache import Cache
+from airflow_provider_patterncache.core.pattern import (
+    DAG_PREFIX,
+    DAG_TAG,
+    ERROR_DAG_PREFIX,
+    Definition,
+    Pattern,
+)
+from airflow_provider_patterncache.core.wording import suggest
+from airflow_provider_patterncache.exceptions import ConfigurationError, DefinitionError
+from airflow_provider_patterncache.operators.build import add_build_tasks
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+_TASK_DEFAULTS = {"retries": 2, "retry_delay": timedelta(minutes=1), "execution_timeout": timedelta(hours=2)}
+_FROM_THE_DEFINITION = ("dag_id", "schedule", "start_date", "catchup")
+_ACCEPT_REMOVALS = "Publish this one build even if it removes more than max_removed of the matches."
+
+
+def build_cache_dags(
+    patterns: Mapping[str, Definition] | Iterable[Definition], **arguments: Any
+) -> dict[str, DAG]:
+    """
+    A DAG ``patterncache__<name>`` for each continuous and backfill cache, by id.
+
+    Each broken definition becomes a DAG ``patterncache_error__<name>`` that fails with the mistake, because
+    an import error would make Airflow stop every DAG of the file.
+
+    :param patterns: What ``load_patterns`` returns, or any patterns.
+    :param arguments: A DAG's arguments, such as ``tags`` or ``on_failure_callback``, go to each DAG. A
+        task's, such as ``owner``, ``pool``, ``queue`` or ``retries``, go to each task.
+    """
+    dag_args = _dag_arguments(arguments)
+    only = get_parsing_context().dag_id  # a task parses the file again, and needs only its own DAG
+    dags: dict[str, DAG] = {}
+    for pattern in patterns.values() if isinstance(patterns, Mapping) else patterns:
+        if isinstance(pattern, Pattern) and pattern.cache and pattern.cache.mode != "on_demand":
+            if (dag_id := DAG_PREFIX + pattern.name) in dags:
+                raise ConfigurationError(f"two patterns are named '{pattern.name}'; rename one")
+            if only in (None, dag_id) or not str(only).startswith(DAG_PREFIX):
+                dags[dag_id] = _cache_dag(dag_id, pattern, pattern.cache, dag_args)
+    for subject, error in getattr(patterns, "errors", {}).items():
+        dag_id = ERROR_DAG_PREFIX + re.sub(r"[^A-Za-z0-9_-]", "_", subject)[:100]
+        while dag_id in dags:
+            dag_id += "_"
+        dags[dag_id] = _error_dag(dag_id, error, dag_args)
+    return dags
+
+
+def _dag_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    of_dags, of_tasks = inspect.signature(DAG).parameters, inspect.signature(BaseOperator.__init__).parameters
+    for name in arguments:
+        if name in _FROM_THE_DEFINITION:
+            raise ConfigurationError(
+                f"'{name}' comes from each pattern's 'cache' block, and cannot be passed"
+            )
+        if name not in of_dags and name not in of_tasks:
+            raise ConfigurationError(f"unknown argument '{name}'{suggest(name, [*of_dags, *of_tasks])}")
+    task_args = {name: value for name, value in arguments.items() if name not in of_dags}
+    return {
+        "is_paused_upon_creation": False,
+        "max_active_runs": 1,
+        "dagrun_timeout": timedelta(hours=6),
+        "catchup": False,
+        **{name: value for name, value in arguments.items() if name in of_dags},
+        "default_args": {**_TASK_DEFAULTS, **(arguments.get("default_args") or {}), **task_args},
+    }
+
+
+def _cache_dag(dag_id: str, pattern: Pattern, cache: Cache, dag_args: dict[str, Any]) -> DAG:
+    summary = f"Builds the matches of {pattern.name} in {pattern.database}, {cache.cadence}."
+    definition = json.dumps(json.loads(pattern.to_json()), indent=2, ensure_ascii=False)
+    accept = Param(False, type="boolean", title="Accept removals", description=_ACCEPT_REMOVALS)
+    own = {
+        "description": (pattern.description or summary)[:2000],
+        "doc_md": f"To rebuild now, trigger this DAG. The definition:\n\n{_verbatim(definition)}",
+        **dag_args,
+        "tags": {DAG_TAG, cache.mode, *(dag_args.get("tags") or ())},
+        "params": {"accept_removals": accept, **(dag_args.get("params") or {})},
+    }
+    start = cache.first_build_at and pendulum.instance(cache.first_build_at)
+    with DAG(dag_id, schedule=_schedule(cache), start_date=start, **own) as dag:
+        add_build_tasks(pattern)
+    return dag
+
+
+def _schedule(cache: Cache) -> Any:
+    # Explicit timetables, because [scheduler] create_cron_data_intervals changes what a bare one means.
+    if cache.cron:
+        return CronTriggerTimetable(cache.cron, timezone=cache.timezone, run_immediately=True)
+    return DeltaTriggerTimetable(cache.every) if cache.every else "@once"
+
+
+class DefinitionErrorOperator(BaseOperator):
+    """Fails with a definition's mistakes, so that they show in red and set off the usual alerts."""
+
+    def __init__(self, *, message: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.message = message
+
+    def execute(self, context: Context) -> None:
+        raise AirflowFailException(self.message)
+
+
+def _error_dag(dag_id: str, error: DefinitionError, dag_args: dict[str, Any]) -> DAG:
+    own = {
+        **dag_args,
+        "description": str(error)[:2000],
+        "doc_md": f"This definition has mistakes, so its cache is not being built:\n\n{_verbatim(str(error))}",
+        "tags": {DAG_TAG, "definition error", *(dag_args.get("tags") or ())},
+    }
+    with DAG(dag_id, schedule=DeltaTriggerTimetable(timedelta(hours=1)), **own) as dag:
+        DefinitionErrorOperator(task_id="definition_error", message=str(error))
+    return dag
+
+
+def _verbatim(text: str) -> str:
+    """An indented Markdown block, which no text can break out of."""
+    return "".join(f"    {line}\n" for line in text.splitlines())

@@ -1,0 +1,88 @@
+"""Airflow connections, as the addresses of PI Web API and of databases."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from airflow.sdk import BaseHook, conf
+from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
+
+from airflow_provider_patterncache.exceptions import ConfigurationError
+
+_ONE_MACHINE = {"LocalExecutor", "SequentialExecutor", "DebugExecutor"}
+_LIBPQ = {"application_name", "connect_timeout", "gssencmode", "host", "options", "target_session_attrs"}
+
+
+def find_connection(conn_id: str) -> Any:
+    try:
+        return BaseHook.get_connection(conn_id)
+    except AirflowNotFoundException as error:
+        variable = f"AIRFLOW_CONN_{conn_id.upper()}"
+        raise ConfigurationError(
+            f"connection '{conn_id}' is not defined; add it in Airflow, or set {variable}"
+        ) from error
+
+
+def database_url(connection: Any) -> sa.URL | None:
+    """For PostgreSQL and SQLite, which need no other provider installed."""
+    kind = (connection.conn_type or "").lower()
+    if kind == "sqlite":
+        path = connection.host or connection.schema
+        if not path:
+            raise ConfigurationError(f"connection '{connection.conn_id}' needs the file's path as its host")
+        return sa.URL.create("sqlite", database=str(Path(path).absolute()))
+    if kind not in ("postgres", "postgresql"):
+        return None
+    extras = connection.extra_dejson
+    return sa.URL.create(
+        "postgresql+psycopg",
+        connection.login or None,
+        connection.password or None,
+        connection.host or None,
+        connection.port,
+        connection.schema or None,
+        {
+            key: str(value)
+            for key, value in extras.items()
+            if key in _LIBPQ or key.startswith(("ssl", "keepalives"))
+        },
+    )
+
+
+def sql_engine(conn_id: str) -> sa.Engine:
+    """For any database whose provider is installed."""
+    connection = find_connection(conn_id)
+    try:
+        if url := database_url(connection):
+            return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True)
+        engine: sa.Engine = connection.get_hook().get_sqlalchemy_engine()
+    except (AirflowException, AttributeError, ImportError) as error:
+        raise ConfigurationError(f"connection '{conn_id}' gives no SQL database here: {error}") from error
+    return engine
+
+
+def store_url() -> sa.URL:
+    """:raises ConfigurationError: rather than ever falling back to another store."""
+    if conn_id := conf.get("patterncache", "store_conn_id", fallback=None):
+        url = database_url(find_connection(conn_id))
+        if url is None:
+            raise ConfigurationError(f"the store's connection '{conn_id}' must be of type postgres")
+    else:
+        home = Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser().absolute()
+        url = sa.URL.create("sqlite", database=str(home / "patterncache.db"))
+    if url.get_backend_name() == "sqlite" and (spread := multi_host_executors()):
+        raise ConfigurationError(
+            f"the store is SQLite, but {spread[0]} runs tasks on other machines, where each worker would have its "
+            "own matches and watermarks; set [patterncache] store_conn_id to a PostgreSQL connection"
+        )
+    return url
+
+
+def multi_host_executors() -> list[str]:
+    # The setting is like "LocalExecutor,alias:package.CeleryExecutor;team=KubernetesExecutor".
+    entries = str(conf.get("core", "executor")).replace(";", ",").split(",")
+    names = (entry.replace("=", ".").replace(":", ".").rpartition(".")[2].strip() for entry in entries)
+    return [name for name in names if name and name not in _ONE_MACHINE]

@@ -1,0 +1,146 @@
+"""The hook for building and reading caches."""
+
+# DAG files import this module, and parsing one should load neither the store nor the client.
+# So the methods import what they use.
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseHook
+
+from airflow_provider_patterncache.core.pattern import Definition
+from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.hooks.settings import find_definition, find_job, find_pattern, find_source
+
+if TYPE_CHECKING:
+    from airflow_provider_patterncache.core.build import Build
+    from airflow_provider_patterncache.core.match import Match
+    from airflow_provider_patterncache.core.window import Values, Window
+    from airflow_provider_patterncache.service.consume import Tally
+    from airflow_provider_patterncache.service.feed import Changes
+    from airflow_provider_patterncache.service.read import Matches
+    from airflow_provider_patterncache.service.resources import Resources
+    from airflow_provider_patterncache.service.serving import Mode
+    from airflow_provider_patterncache.store.watermarks import Watermarks
+
+PatternLike = Definition | str
+"""A pattern, or its name in ``[patterncache] definitions``."""
+Source = PatternLike | Mapping[str, Any]
+"""That, or the reference to one build that ``CachedMatchesSensor`` returns."""
+
+
+class PatternCacheHook(BaseHook):
+    """Builds caches and reads their matches. Every error is a ``PatternCacheError``."""
+
+    hook_name = "Asset Pattern Cache"
+
+    def get_conn(self) -> Resources:
+        """The store and the PI Web API connections, as they are configured now."""
+        from airflow_provider_patterncache.hooks.resources import AirflowResources
+
+        return AirflowResources()
+
+    def build(self, pattern: PatternLike, *, accept_removals: bool = False) -> Build:
+        """
+        Search AF, store the matches and publish them. If it fails, readers keep the build before.
+
+        :param accept_removals: Publish even if the removal guard objects.
+        """
+        from airflow_provider_patterncache.service.build import build_whole
+
+        return build_whole(self.get_conn(), find_pattern(pattern), accept_removals=accept_removals)
+
+    def matches(self, pattern: Source, mode: Mode = "auto") -> Matches:
+        """
+        Stream one whole list of matches, in the same order whether cached or live.
+
+        :param mode: ``auto`` reads the cache if it can be served, and otherwise resolves live. ``read``
+            raises ``NoBuildError`` instead. ``live`` always asks AF.
+        """
+        from airflow_provider_patterncache.service.read import read
+
+        return read(self.get_conn(), find_source(pattern), mode)
+
+    def lookup(self, pattern: Source, mode: Mode = "auto", **criteria: object) -> list[Match]:
+        """
+        The matches with that element in a role (``pump=<GUID or path>``) or with that stored value
+        (``pump__serial="A17"``). Cached, it reads only the chunks that hold them.
+        """
+        from airflow_provider_patterncache.service.read import lookup
+
+        return lookup(self.get_conn(), find_source(pattern), mode, criteria)
+
+    def watermarks(self, pattern: PatternLike, consumer: str) -> Watermarks:
+        """How far that consumer has read each match."""
+        return self.get_conn().store.watermarks(find_definition(pattern).name, consumer)
+
+    def values(
+        self, pattern: PatternLike, windows: Sequence[Window], attributes: Sequence[str] | None = None
+    ) -> Values:
+        """
+        The recorded values of each window's match. Check the result's ``errors`` before advancing watermarks.
+
+        :param attributes: Like ``["pump__flow"]``. By default, all that do not say ``value: true``.
+        """
+        from airflow_provider_patterncache.service.resources import open_database
+        from airflow_provider_patterncache.service.values import read_values
+
+        with open_database(self.get_conn(), find_pattern(pattern)) as database:
+            return read_values(database.client, windows, attributes)
+
+    def for_each(self, pattern: PatternLike, function: Callable[..., object], **settings: Any) -> Tally:
+        """``for_each_match`` in this process, with the same settings, up to now less the lag."""
+        from airflow_provider_patterncache.core import clock
+        from airflow_provider_patterncache.service.consume import consume_whole
+
+        return consume_whole(self.get_conn(), find_job(pattern, settings), clock.now(), function, {})
+
+    def changes(
+        self,
+        pattern: PatternLike,
+        consumer: str,
+        *,
+        limit: int = 100_000,
+        resync: bool = False,
+        peek: bool = False,
+    ) -> Changes:
+        """
+        One page of the net changes since that consumer's bookmark. ``acknowledge()`` on it moves the bookmark.
+
+        :param resync: Start again from nothing, so that every match is ``added``.
+        :param peek: Only look: record nothing, not even the subscription.
+        :raises BookmarkError: the bookmark has expired.
+        """
+        from airflow_provider_patterncache.service.feed import read_changes
+
+        return read_changes(self.get_conn(), find_pattern(pattern), consumer, limit, resync=resync, peek=peek)
+
+    def export(
+        self,
+        pattern: Source,
+        *,
+        path: str | None = None,
+        format: str | None = None,
+        conn_id: str | None = None,
+        table: str | None = None,
+        mode: Mode = "auto",
+    ) -> int:
+        """
+        Write the flat rows, all or nothing, and return how many.
+
+        :param path: A ``.csv``, ``.jsonl`` or ``.parquet`` file; ``format`` overrides its ending.
+        :param table: Or a table, as ``name`` or ``schema.name``, in the database of ``conn_id``.
+        """
+        from airflow_provider_patterncache.hooks.connections import sql_engine
+        from airflow_provider_patterncache.service.export import file_writer, table_writer
+
+        if bool(path) == bool(table) or bool(table) != bool(conn_id):
+            raise ConfigurationError("an export needs either a path, or a table and its connection")
+        write = (
+            table_writer(sql_engine(conn_id), table) if table and conn_id else file_writer(str(path), format)
+        )
+        with self.matches(pattern, mode) as matches:
+            write(matches.layout.columns, matches.tuples())
+            return len(matches)

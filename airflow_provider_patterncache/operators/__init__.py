@@ -1,0 +1,3 @@
+"""Operators and task groups. Each loads on first use."""
+
+from airflow_provider_patterncache import __getattr__ as __getattr__

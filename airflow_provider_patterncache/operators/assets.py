@@ -1,0 +1,23 @@
+"""The Airflow Asset of each cache."""
+
+from __future__ import annotations
+
+from airflow.sdk import Asset, AssetAlias
+
+from airflow_provider_patterncache.core.pattern import Definition
+
+
+def _name(pattern: Definition | str) -> str:
+    return pattern if isinstance(pattern, str) else pattern.name
+
+
+def cache_asset(pattern: Definition | str) -> Asset:
+    """For ``schedule=``. It gets an event when a build changes the matches."""
+    return Asset(name=f"patterncache__{_name(pattern)}", uri=f"patterncache://cache/{_name(pattern)}")
+
+
+def outlet(pattern: Definition | str) -> AssetAlias:
+    """An Asset as an outlet would get an event on every success; through an alias the task chooses."""
+    return AssetAlias(
+        f"patterncache__{_name(pattern)}" if isinstance(pattern, Definition) else "patterncache"
+    )

@@ -1,0 +1,53 @@
+"""What all of this provider's tasks do alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseOperator
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from airflow_provider_patterncache.exceptions import BuildOvertakenError, PatternCacheError
+from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from airflow_provider_patterncache.service.resources import Resources
+
+
+class TaskStopped(BaseException):
+    """Airflow asked the task to stop. Not an ``Exception``, so that nothing takes it for one match's failure."""
+
+
+@contextmanager
+def airflow_errors() -> Iterator[None]:
+    """Errors that a retry cannot mend fail the task at once, so a refused login is not tried again."""
+    try:
+        yield
+    except BuildOvertakenError as error:
+        raise AirflowSkipException(str(error)) from error
+    except PatternCacheError as error:
+        if error.permanent:
+            raise AirflowFailException(str(error)) from error
+        raise
+
+
+class PatternCacheOperator(BaseOperator):
+    ui_color = "#dbeafe"
+
+    def execute(self, context: Context) -> Any:
+        for link in self.operator_extra_links:
+            if task := context.get("ti"):  # Airflow itself stores a link only once the task has ended
+                task.xcom_push(link.xcom_key, link.get_link(self, ti_key=task))
+        with airflow_errors():
+            return self.work(PatternCacheHook().get_conn(), context)
+
+    def work(self, resources: Resources, context: Context) -> Any:
+        raise NotImplementedError
+
+    def on_kill(self) -> None:
+        # Unwinding records the cause, and writes the watermarks of what is done.
+        raise TaskStopped

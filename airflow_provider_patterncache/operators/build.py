@@ -1,0 +1,154 @@
+"""Building a cache: plan, mapped slices and publish, or all in one task."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import TaskGroup
+
+from airflow_provider_patterncache.core.pattern import Definition
+from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.hooks.patterncache import PatternLike
+from airflow_provider_patterncache.hooks.settings import find_pattern, map_limit
+from airflow_provider_patterncache.operators.assets import cache_asset, outlet
+from airflow_provider_patterncache.operators.base import PatternCacheOperator
+from airflow_provider_patterncache.operators.links import PatternCacheLink
+from airflow_provider_patterncache.service.slices import SLICES_AT_ONCE, Slice
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from airflow_provider_patterncache.core.build import Build, Reference
+    from airflow_provider_patterncache.service.resources import Resources
+
+
+class _BuildTask(PatternCacheOperator):
+    template_fields: Sequence[str] = ("pattern",)
+    operator_extra_links = (PatternCacheLink(),)
+
+    def __init__(self, *, pattern: PatternLike, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.pattern = pattern
+        if isinstance(pattern, Definition):
+            self.doc_json = pattern.to_json()  # the page reads it there, since it cannot read DAG files
+
+
+class _PublishingTask(_BuildTask):
+    template_fields: Sequence[str] = ("pattern", "accept_removals")
+
+    def __init__(self, *, accept_removals: bool | str = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.accept_removals = accept_removals
+        self._outlet = outlet(self.pattern)
+        self.outlets = [*self.outlets, self._outlet]
+
+    def accepts_removals(self, context: Context) -> bool:
+        given = {
+            str(value).lower()
+            for value in (self.accept_removals, context.get("params", {}).get("accept_removals", False))
+        }
+        if unclear := given - {"true", "false"}:
+            raise ConfigurationError(f"accept_removals must be true or false, not '{unclear.pop()}'")
+        return "true" in given
+
+    def announce(self, resources: Resources, build: Build, context: Context) -> Reference:
+        builds = resources.store.builds
+        if "outlet_events" in context and builds.take_announcement(build):
+            # The counts of the build that made the change, which is an earlier one if that could not announce it.
+            report = next((b for b in builds.history(build.pattern) if b.id == build.revision), build).report
+            counts = {"added": report.added, "removed": report.removed, "changed": report.changed}
+            context["outlet_events"][self._outlet].add(
+                cache_asset(build.pattern), extra={**build.reference, **counts}
+            )
+        return build.reference
+
+
+class PatternCachePlanOperator(_BuildTask):
+    """Searches AF once, joins the roles, and returns the slices to map over."""
+
+    def work(self, resources: Resources, context: Context) -> list[Slice]:
+        from airflow_provider_patterncache.service.build import plan
+
+        return plan(resources, find_pattern(self.pattern), map_limit())
+
+
+class PatternCacheBuildOperator(_PublishingTask):
+    """
+    Builds a cache in one task and returns a reference to the build. Mapped, it finishes and stores one slice.
+
+    :param pattern: A pattern, or its name in ``[patterncache] definitions`` (templated).
+    :param accept_removals: Publish even if the removal guard objects (templated). The run's
+        ``accept_removals`` param does the same.
+    :param build_slice: One of the slices that ``PatternCachePlanOperator`` returns.
+    """
+
+    def __init__(
+        self,
+        *,
+        pattern: PatternLike,
+        accept_removals: bool | str = False,
+        build_slice: Slice | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(pattern=pattern, accept_removals=accept_removals, **kwargs)
+        self.build_slice = build_slice
+
+    def work(self, resources: Resources, context: Context) -> Reference | None:
+        from airflow_provider_patterncache.service.build import build_whole, write_slice
+
+        if self.build_slice:
+            write_slice(resources, self.build_slice)
+            return None
+        build = build_whole(
+            resources, find_pattern(self.pattern), accept_removals=self.accepts_removals(context)
+        )
+        return self.announce(resources, build, context)
+
+
+class PatternCachePublishOperator(_PublishingTask):
+    """Checks that the build is whole, cuts over, and emits the cache's Asset event if the matches changed."""
+
+    template_fields: Sequence[str] = ("pattern", "accept_removals", "slices")
+
+    def __init__(self, *, slices: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.slices = slices
+
+    def work(self, resources: Resources, context: Context) -> Reference:
+        from airflow_provider_patterncache.service.publish import publish
+
+        build = publish(resources, self.slices[0]["build_id"], accept_removals=self.accepts_removals(context))
+        return self.announce(resources, build, context)
+
+
+def add_build_tasks(pattern: PatternLike, accept_removals: bool | str = False, **task_args: Any) -> None:
+    """Add plan, the mapped build and publish to the current DAG or task group."""
+    plan = PatternCachePlanOperator(task_id="plan", pattern=pattern, **task_args)
+    build = PatternCacheBuildOperator.partial(
+        task_id="build",
+        pattern=pattern if isinstance(pattern, str) else pattern.name,  # slices use the planned definition
+        map_index_template="{{ task.build_slice['label'] }}",
+        **{"max_active_tis_per_dagrun": SLICES_AT_ONCE, **task_args},
+    ).expand(build_slice=plan.output)
+    build >> PatternCachePublishOperator(
+        task_id="publish", pattern=pattern, slices=plan.output, accept_removals=accept_removals, **task_args
+    )
+
+
+def build_cache_group(
+    pattern: PatternLike,
+    *,
+    group_id: str | None = None,
+    accept_removals: bool | str = False,
+    **task_args: Any,
+) -> TaskGroup:
+    """
+    A task group that builds the cache inside your own DAG.
+
+    :param group_id: By default ``build_<name>``.
+    :param task_args: Given to each task, such as ``pool`` or ``retries``.
+    """
+    with TaskGroup(group_id or f"build_{getattr(pattern, 'name', pattern)}") as group:
+        add_build_tasks(pattern, accept_removals, **task_args)
+    return group

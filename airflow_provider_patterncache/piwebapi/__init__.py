@@ -1,0 +1,1 @@
+"""The PI Web API client."""

@@ -1,0 +1,254 @@
+"""Requests to PI Web API, singly and in batches, with one layer of retries and one limit."""
+
+from __future__ import annotations
+
+import logging
+import re
+import ssl
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import msgspec
+import requests
+import tenacity
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from airflow_provider_patterncache.core.parallel import ordered_map
+from airflow_provider_patterncache.exceptions import (
+    EndpointError,
+    LoginRefusedError,
+    PatternCacheError,
+    RequestError,
+    UnavailableError,
+)
+from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
+from airflow_provider_patterncache.piwebapi.replies import NoItemsError, R, Reply, failure, interpret
+from airflow_provider_patterncache.piwebapi.session import open_session
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+MAX_REPLY_BYTES = 256 * 2**20
+_LONGEST_URL = 2000  # proxies and HTTP.sys refuse long ones; a batch carries those
+_LONGEST_WAIT = 60
+
+
+def resource(route: str, **parameters: Any) -> str:
+    """A route with its query. ``None`` leaves a parameter out, and a list repeats it."""
+    given = {
+        name: str(value).lower() if isinstance(value, bool) else value
+        for name, value in parameters.items()
+        if value is not None
+    }
+    return f"{route}?{urlencode(given, doseq=True, quote_via=quote)}" if given else route
+
+
+@dataclass
+class Traffic:
+    requests: int = 0
+    bytes: int = 0
+
+
+class _Part(msgspec.Struct, rename="pascal"):
+    status: int
+    headers: dict[str, Any] | None = None
+    content: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class Client:
+    """
+    Safe to share between threads, and never has more than ``max_requests`` requests open.
+
+    ``on_request`` is told each resource that is asked for, in a batch too. ``on_reply`` is a sign of life.
+    """
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.session = open_session(endpoint)
+        self.traffic = Traffic()
+        self.page_size = endpoint.page_size
+        """Lowered once the server turns out to have a smaller cap."""
+        self.on_reply: Callable[[], object] = lambda: None
+        self.on_request: Callable[[str], object] = lambda resource: None
+        self._slots = threading.BoundedSemaphore(endpoint.max_requests)
+        self._counting = threading.Lock()
+
+    def close(self) -> None:
+        self.session.close()
+
+    def get(self, resource: str, shape: type[R], headers: Mapping[str, str] | None = None) -> R:
+        """:raises RequestError: it was refused, or still failed after the retries."""
+
+        def ask(wanted: str) -> R:
+            self.on_request(wanted)
+            status, body, retry_after = self._send("GET", wanted, headers=headers)
+            return interpret(self._describe(wanted), status, body, shape, retry_after)
+
+        def attempt() -> R:
+            try:
+                return ask(resource)
+            except NoItemsError:
+                return ask(_all_fields(resource))
+
+        return self.retrying(attempt)
+
+    def get_json(self, resource: str) -> dict[str, Any]:
+        """``get``, for a reply of any shape."""
+
+        def attempt() -> dict[str, Any]:
+            status, body, retry_after = self._send("GET", resource)
+            interpret(self._describe(resource), status, body, Reply, retry_after)
+            return msgspec.json.decode(body, type=dict[str, Any])
+
+        return self.retrying(attempt)
+
+    def get_each(self, resources: Sequence[str], shape: type[R], per_batch: int) -> list[R | RequestError]:
+        """Many GETs in few requests. A refusal of one, such as a 404, takes that one's place in the result."""
+        if len(resources) == 1 and len(resources[0]) < _LONGEST_URL:
+            try:
+                return [self.get(resources[0], shape)]
+            except RequestError as error:
+                return [_kept(error)]
+        batches = [resources[start : start + per_batch] for start in range(0, len(resources), per_batch)]
+        answers = ordered_map(lambda batch: self._batch(batch, shape), batches, self.endpoint.max_requests)
+        return [answer for batch in answers for answer in batch]
+
+    def retrying(self, attempt: Callable[[], T], on: type[PatternCacheError] = UnavailableError) -> T:
+        """Call ``attempt`` until it no longer raises ``on``, waiting longer each time."""
+        delay = self.endpoint.retry_delay
+        back_off = tenacity.wait_exponential(delay, max=_LONGEST_WAIT) + tenacity.wait_random(0, delay / 2)
+
+        def wait(state: tenacity.RetryCallState) -> float:
+            asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+            return float(max(back_off(state), min(asked, _LONGEST_WAIT)))
+
+        def announce(state: tenacity.RetryCallState) -> None:
+            error = state.outcome and state.outcome.exception()
+            log.warning("%s; trying again in %.1f s", error, state.upcoming_sleep)
+
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(on),
+            stop=tenacity.stop_after_attempt(self.endpoint.retries + 1),
+            wait=wait,
+            before_sleep=announce,
+            reraise=True,
+        )(attempt)
+
+    def _batch(self, resources: Sequence[str], shape: type[R]) -> list[R | RequestError]:
+        pending = dict(enumerate(resources))
+        answers: dict[int, R | RequestError] = {}
+
+        def ask_for_the_rest() -> None:
+            asked = dict(pending)
+            parts = self._post_batch(asked)
+            passing: UnavailableError | None = None
+            for index, wanted in asked.items():
+                self.on_request(wanted)
+                what = self._describe(wanted)
+                try:
+                    if (part := parts.get(str(index))) is None:
+                        raise UnavailableError(f"{what} was left out of a batch's reply")
+                    answers[index] = interpret(what, part.status, part.content, shape, _wait(part.headers))
+                except UnavailableError as error:
+                    passing = error
+                    pending[index] = _all_fields(wanted) if isinstance(error, NoItemsError) else wanted
+                    continue
+                except RequestError as error:
+                    answers[index] = _kept(error)
+                del pending[index]
+            if passing and len(pending) == len(asked):
+                raise passing
+            if passing:  # a rate limit lets part of a batch through at a time: wait, but use up no try
+                time.sleep(min(max(passing.retry_after, self.endpoint.retry_delay), _LONGEST_WAIT))
+
+        while pending:
+            self.retrying(ask_for_the_rest)
+        return [answers[index] for index in range(len(resources))]
+
+    def _post_batch(self, resources: Mapping[int, str]) -> dict[str, _Part]:
+        url = self.endpoint.url
+        batch = {
+            str(key): {"Method": "GET", "Resource": f"{url}/{wanted}"} for key, wanted in resources.items()
+        }
+        headers = {"Content-Type": "application/json"}
+        status, body, retry_after = self._send("POST", "batch", msgspec.json.encode(batch), headers)
+        if status not in (200, 207):
+            raise failure(f"POST {url}/batch", status, "", retry_after)
+        try:
+            return msgspec.json.decode(body, type=dict[str, _Part])
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise UnavailableError(f"POST {url}/batch answered with a broken reply ({error})") from error
+
+    def _send(
+        self, method: str, resource: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
+    ) -> tuple[int, bytes, float]:
+        url, timeout = self.endpoint.url, self.endpoint.timeout
+        try:
+            with (
+                self._slots,
+                self.session.request(
+                    method,
+                    f"{url}/{resource}",
+                    data=body,
+                    headers=headers,
+                    timeout=(min(timeout, 10), timeout),
+                    verify=self.session.verify,  # or REQUESTS_CA_BUNDLE would override the connection
+                    allow_redirects=False,
+                    stream=True,
+                ) as response,
+            ):
+                content = _read(response)
+        except requests.Timeout as error:
+            raise UnavailableError(f"{url} did not answer within {timeout:g} s") from error
+        except requests.RequestException as error:
+            root = _root_cause(error)
+            if isinstance(root, ssl.SSLCertVerificationError):
+                advice = "for a private CA, set the connection's 'ca_bundle'"
+                raise EndpointError(f"{url} is not trusted ({root.verify_message}); {advice}") from error
+            raise UnavailableError(f"{url} could not be read: {root}") from error
+        with self._counting:
+            self.traffic.requests += 1
+            self.traffic.bytes += len(content)
+        self.on_reply()
+        return response.status_code, content, _wait(response.headers)
+
+    def _describe(self, resource: str) -> str:
+        return f"GET {self.endpoint.url}/{resource.partition('?')[0]}"
+
+
+def _all_fields(resource: str) -> str:
+    return re.sub(r"selectedFields=[^&]*&?", "", resource).rstrip("?&")
+
+
+def _kept(error: RequestError) -> RequestError:
+    """The error, if it is about one resource. Anything else fails the whole call."""
+    if isinstance(error, UnavailableError | LoginRefusedError | EndpointError):
+        raise error
+    return error
+
+
+def _read(response: requests.Response) -> bytes:
+    pieces, size = [], 0
+    for piece in response.iter_content(2**20):
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_REPLY_BYTES:
+            raise EndpointError(f"a reply is larger than {MAX_REPLY_BYTES >> 20} MB; lower 'page_size'")
+    return b"".join(pieces)
+
+
+def _wait(headers: Mapping[str, Any] | None) -> float:
+    try:
+        return Retry().parse_retry_after(str((headers or {}).get("Retry-After", 0)))
+    except InvalidHeader:
+        return 0
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return error

@@ -1,0 +1,251 @@
+"""One AF database through PI Web API: the resolver's ``Hierarchy``."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+from msgspec import field
+
+from airflow_provider_patterncache.core.hierarchy import Node, Owner, Search, Template, Wanted
+from airflow_provider_patterncache.core.match import Attribute
+from airflow_provider_patterncache.core.wording import listed, suggest
+from airflow_provider_patterncache.exceptions import EndpointError, RequestError, ResolutionError
+from airflow_provider_patterncache.piwebapi.attributes import AttributeReader
+from airflow_provider_patterncache.piwebapi.client import Client, resource
+from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
+from airflow_provider_patterncache.piwebapi.lookup import look_up, selected
+from airflow_provider_patterncache.piwebapi.paging import list_all, within_cap
+from airflow_provider_patterncache.piwebapi.replies import Items, Reply, WebException
+from airflow_provider_patterncache.piwebapi.webids import element_web_id, id_only
+
+_ELEMENT = ("Id", "Name", "Path", "TemplateName", "Errors")
+_WHOLE_DATABASE_UP_TO = 4000
+
+
+class _Element(Node, eq=False, gc=False, kw_only=True):
+    """A ``Node`` under PI Web API's field names, so that a page is decoded in one call."""
+
+    id: str = field(name="Id")
+    name: str = field(name="Name")
+    path: str = field(name="Path")
+    template: str | None = field(name="TemplateName", default=None)
+    paths: tuple[str | None, ...] | None = field(name="Paths", default=None)
+    categories: tuple[str, ...] | None = field(name="CategoryNames", default=None)
+    errors: list[Any] | None = field(name="Errors", default=None)
+    web_exception: WebException | None = field(name="WebException", default=None)
+
+    def fault(self) -> str | None:
+        return f"errors on {self.path}: {self.errors}" if self.errors else None
+
+
+class _Elements(Items[_Element]):
+    def fault(self) -> str | None:
+        return next((item.fault() for item in self.items or () if item.errors), None)
+
+
+class _Named(Reply):
+    web_id: str = ""
+    name: str = ""
+    path: str = ""
+    base_template: str | None = None
+    instance_type: str = "Element"
+
+
+class _Database(Reply):
+    web_id: str
+    path: str
+
+
+def _names(client: Client, route: str, *fields: str, **parameters: Any) -> list[_Named]:
+    chosen = selected("Items.", ["WebId", "Name", "Path", *fields])
+    wanted = resource(route, selectedFields=chosen, webIdType="IDOnly", **parameters)
+    return client.get(wanted, Items[_Named]).items or []
+
+
+def check_endpoint(endpoint: Endpoint) -> str:
+    """Try the address and the login once, and say what was found."""
+    with closing(Client(endpoint.model_copy(update={"retries": 0}))) as client:
+        servers = listed([server.name for server in _servers(client)])
+    return f"Connected to {endpoint.url}. AF servers: {servers or 'none'}"
+
+
+def database_paths(client: Client, server: str | None = None) -> list[str]:
+    """Of one AF server, or of all."""
+    return [
+        database.path
+        for found in _servers(client)
+        if server is None or server.lower() == found.name.lower()
+        for database in _names(client, f"assetservers/{found.web_id}/assetdatabases")
+    ]
+
+
+def _servers(client: Client) -> list[_Named]:
+    try:
+        return _names(client, "assetservers")
+    except RequestError as error:
+        if error.status == 404:
+            advice = "the connection's host should be like https://pi.example.com/piwebapi"
+            raise EndpointError(f"{client.endpoint.url} is not a PI Web API; {advice}", 404) from error
+        raise
+
+
+class Database:
+    """
+    Nothing is requested before the first use.
+
+    :param fresh: Have the server refresh its metadata cache, which can be five minutes old. That blocks the
+        login's other requests for a moment, so it is asked for once, on the first request.
+    """
+
+    def __init__(self, client: Client, path: str, *, fresh: bool = True) -> None:
+        self.client = client
+        self._typed_path = path
+        self._fresh = fresh
+
+    @property
+    def path(self) -> str:
+        return self._found.path
+
+    @cached_property
+    def web_id(self) -> str:
+        web_id = id_only(self._found.web_id)
+        if not web_id.startswith("I1RD"):
+            raise EndpointError(
+                f"{self.client.endpoint.url} does not give WebID 2.0, which this provider needs"
+            )
+        return web_id
+
+    @cached_property
+    def _found(self) -> _Database:
+        fields = selected("", ["WebId", "Path"])
+        wanted = resource("assetdatabases", path=self._typed_path, selectedFields=fields, webIdType="IDOnly")
+        try:
+            return self.client.get(wanted, _Database, {"Cache-Control": "no-cache"} if self._fresh else None)
+        except RequestError as error:
+            if error.status not in (400, 404):
+                raise
+            raise ResolutionError(self._why_unknown()) from error
+
+    def _why_unknown(self) -> str:
+        _, _, server, _ = self._typed_path.split("\\")
+        unknown = f"unknown database '{self._typed_path}'"
+        if databases := database_paths(self.client, server):
+            return unknown + suggest(self._typed_path, databases)
+        hint = suggest(server, (found.name for found in _servers(self.client)))
+        return f"{unknown}: this login sees no database on an AF server '{server}'{hint}"
+
+    @cached_property
+    def _templates(self) -> dict[str, _Named]:
+        return self._list_templates()
+
+    def _list_templates(self, query: str | None = None) -> dict[str, _Named]:
+        route, fields = f"assetdatabases/{self.web_id}/elementtemplates", ("BaseTemplate", "InstanceType")
+        found, _ = within_cap(
+            self.client, lambda n: _names(self.client, route, *fields, query=query, maxCount=n)
+        )
+        return {template.name.lower(): template for template in found}
+
+    def _template(self, name: str) -> _Named | None:
+        if name.lower() not in self._templates:
+            self._templates.update(self._list_templates(name))  # the list has no second page
+        return self._templates.get(name.lower())
+
+    def template(self, name: str) -> Template | None:
+        found = self._template(name)
+        return found and Template(found.name, found.base_template or None, found.instance_type)
+
+    def template_names(self) -> list[str]:
+        return [template.name for template in self._templates.values()]
+
+    def template_attribute_paths(self, template: str) -> list[str]:
+        found = self._template(template)
+        route = f"elementtemplates/{found and found.web_id}/attributetemplates"
+        paths: list[str] = []
+        while True:
+            page, size = within_cap(
+                self.client,
+                lambda size: _names(
+                    self.client,
+                    route,
+                    showInherited=True,
+                    showDescendants=True,
+                    startIndex=len(paths),
+                    maxCount=size,
+                ),
+            )
+            paths += (attribute.path.partition("|")[2] for attribute in page)
+            if len(page) != size:
+                return paths
+
+    @cached_property
+    def _categories(self) -> list[_Named]:
+        return _names(self.client, f"assetdatabases/{self.web_id}/elementcategories")
+
+    def category_names(self) -> list[str]:
+        return [category.name for category in self._categories]
+
+    def search(self, search: Search) -> list[Node]:
+        filters = {
+            "templateName": search.template,
+            "categoryName": search.category,
+            "nameFilter": search.name,
+        }
+        # That a search below an element follows weak references is likely but not documented. A search of
+        # the whole database does not depend on it, so that is used for as long as it is cheap.
+        within = search.within if search.within and self._is_large(filters) else None
+        return self._list(within, search.all_routes, searchFullHierarchy=True, **filters)
+
+    def _is_large(self, filters: dict[str, str | None]) -> bool:
+        probe = resource(
+            self._route(None),
+            **filters,
+            searchFullHierarchy=True,
+            startIndex=_WHOLE_DATABASE_UP_TO,
+            maxCount=1,
+            selectedFields=selected("Items.", ["Name"]),
+        )
+        return bool(self.client.get(probe, Items[_Named]).items)
+
+    def below(self, parent: Node | None, *, deep: bool = False) -> list[Node]:
+        return self._list(parent, all_routes=False, searchFullHierarchy=deep)
+
+    def _route(self, parent: Node | None) -> str:
+        if parent is None:
+            return f"assetdatabases/{self.web_id}/elements"
+        return f"elements/{element_web_id(self.web_id, parent.id)}/elements"
+
+    def _list(self, parent: Node | None, all_routes: bool, **parameters: Any) -> list[Node]:
+        found = list_all(
+            self.client,
+            self._route(parent),
+            _Elements,
+            **parameters,
+            associations="Paths" if all_routes else None,
+            selectedFields=selected("Items.", [*_ELEMENT, "Paths"] if all_routes else _ELEMENT),
+        )
+        if all_routes and found and found[0].paths is None:
+            raise EndpointError(
+                "this PI Web API does not list an element's paths; 2018 SP1 or later is needed"
+            )
+        return list(found)
+
+    def elements_at(self, paths: Sequence[str]) -> list[Node | None]:
+        return self._look_up("path", paths)
+
+    def element_with_id(self, guid: str) -> Node | None:
+        return self._look_up("webId", [element_web_id(self.web_id, guid)])[0]
+
+    def _look_up(self, by: str, wanted: Sequence[str]) -> list[Node | None]:
+        fields = [*_ELEMENT, "Paths", "CategoryNames"]
+        return list(look_up(self.client, "elements", by, wanted, _Element, fields, associations="Paths"))
+
+    def attributes(self, wanted: Sequence[Wanted]) -> list[list[Attribute | None]]:
+        if not any(each.owners for each in wanted):
+            return [[] for _ in wanted]
+        return AttributeReader(self.client, self.web_id).read(wanted)
+
+    def attribute_paths(self, element: Owner) -> list[str]:
+        return AttributeReader(self.client, self.web_id).paths(element)

@@ -1,0 +1,172 @@
+"""Recorded values, many streams per request, with none skipped and none twice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from airflow_provider_patterncache.core.parallel import ordered_map
+from airflow_provider_patterncache.core.window import Sample, Span
+from airflow_provider_patterncache.exceptions import (
+    EndpointError,
+    LoginRefusedError,
+    RequestError,
+    UnavailableError,
+)
+from airflow_provider_patterncache.piwebapi.attributes import TimedValue
+from airflow_provider_patterncache.piwebapi.client import Client, resource
+from airflow_provider_patterncache.piwebapi.lookup import selected
+from airflow_provider_patterncache.piwebapi.replies import Items, WebException
+from airflow_provider_patterncache.piwebapi.times import format_time, parse_time
+from airflow_provider_patterncache.piwebapi.webids import id_only
+
+_STREAMS_PER_REQUEST = 45  # keeps a URL under 4 KB
+_VALUES_PER_REQUEST = 100_000  # the server's cap, 150,000 by default, may count all streams together
+_FEWEST_PER_REQUEST = 100
+_MARGIN = 1_000_000  # the archive rounds times to about 15 microseconds, so ask for a millisecond more
+_VALUE_FIELDS = ("Timestamp", "Value", "Good", "Questionable", "Substituted", "Errors", "WebException")
+
+
+class _Stream(Struct, rename="pascal"):
+    web_id: str = ""
+    items: list[TimedValue] | None = None
+    web_exception: WebException | None = None
+
+
+class _Ask(NamedTuple):
+    spans: dict[str, Span]
+    """What is still to be read of each stream."""
+    count: int | None = None
+    """``maxCount``, for a stream that needs more than its share."""
+
+
+def read_recorded(client: Client, spans: Mapping[str, Span]) -> dict[str, list[Sample] | str]:
+    """By WebID, every sample in the span in order, or else the reason why that stream could not be read."""
+    return _Reading(client, spans).run()
+
+
+class _Reading:
+    def __init__(self, client: Client, spans: Mapping[str, Span]) -> None:
+        self._client = client
+        self._spans = spans
+        self._budget = _VALUES_PER_REQUEST
+        self._samples: dict[str, list[Sample]] = {web_id: [] for web_id in spans}
+        self._faults: dict[str, str] = {}
+
+    def run(self) -> dict[str, list[Sample] | str]:
+        asks = list(_grouped({web_id: span for web_id, span in self._spans.items() if span.start < span.end}))
+        while asks:
+            asks = list(chain.from_iterable(ordered_map(self._ask, asks, self._client.endpoint.max_requests)))
+        return {**self._samples, **self._faults}
+
+    def _ask(self, ask: _Ask) -> list[_Ask]:
+        """Make one request, and return what is left to ask."""
+        try:
+            streams, count = self._within_cap(ask)
+        except RequestError as error:
+            if len(ask.spans) > 1 and not isinstance(error, UnavailableError) and _is_about_a_stream(error):
+                spans = list(ask.spans.items())  # one bad WebID can fail the whole call
+                return [_Ask(dict(spans[: len(spans) // 2])), _Ask(dict(spans[len(spans) // 2 :]))]
+            if len(ask.spans) > 1 or not _is_about_a_stream(error):
+                raise
+            self._faults |= dict.fromkeys(ask.spans, str(error))
+            return []
+        alone, rest = [], {}
+        for web_id, span in ask.spans.items():
+            values = streams.get(web_id)
+            if values is None:
+                alone.append(_Ask({web_id: span}))  # by itself it gets a status, and retries
+            elif fault := next(
+                (value.errors or value.web_exception for value in values if _failed(value)), None
+            ):
+                self._faults[web_id] = str(fault)
+            elif (reached := self._take(web_id, values, span, truncated=len(values) >= count)) == span.start:
+                alone.append(_Ask({web_id: span}, count * 4))  # a whole reply at one time, or before the span
+            elif reached < span.end:
+                rest[web_id] = Span(reached, span.end)
+        return [*alone, *_grouped(rest)]
+
+    def _take(self, web_id: str, values: list[TimedValue], span: Span, *, truncated: bool) -> int:
+        """Keep the samples that are complete, and return the time up to which they are."""
+        samples = list(map(_sample, values))
+        # Truncation is silent, and may fall between values that share a time: read that time again.
+        reached = min(max(samples[-1].time_ns, span.start), span.end) if truncated else span.end
+        self._samples[web_id] += (sample for sample in samples if span.start <= sample.time_ns < reached)
+        return reached
+
+    def _within_cap(self, ask: _Ask) -> tuple[dict[str, list[TimedValue]], int]:
+        budget = self._budget
+        while True:
+            count = ask.count or max(budget // len(ask.spans), 2)
+            try:
+                streams = self._request(ask.spans, count)
+            except RequestError as error:
+                if error.status != 400 or ask.count or budget <= _FEWEST_PER_REQUEST:
+                    raise
+                budget //= 4
+            else:
+                self._budget = min(self._budget, budget)
+                return streams, count
+
+    def _request(self, spans: dict[str, Span], count: int) -> dict[str, list[TimedValue]]:
+        query = {
+            "startTime": format_time(min(span.start for span in spans.values()) - _MARGIN),
+            "endTime": format_time(max(span.end for span in spans.values()) + _MARGIN),
+            "boundaryType": "Inside",
+            "maxCount": count,
+        }
+        if len(spans) == 1:
+            (web_id,) = spans
+            wanted = resource(
+                f"streams/{web_id}/recorded", **query, selectedFields=selected("Items.", _VALUE_FIELDS)
+            )
+            return {web_id: self._client.get(wanted, Items[TimedValue]).items or []}
+        fields = selected("Items.", ["WebId", "WebException", *(f"Items.{field}" for field in _VALUE_FIELDS)])
+        wanted = resource(
+            "streamsets/recorded", **query, selectedFields=fields, webIdType="IDOnly", webId=list(spans)
+        )
+        return {
+            id_only(stream.web_id): stream.items
+            for stream in self._client.get(wanted, Items[_Stream]).items or ()
+            if stream.items is not None and not stream.web_exception
+        }
+
+
+def _grouped(spans: Mapping[str, Span]) -> Iterator[_Ask]:
+    """A request has one time range, so streams share one only if it is at most twice their own."""
+    group: dict[str, Span] = {}
+    start = end = shortest = 0
+    for web_id, span in sorted(spans.items(), key=lambda item: item[1]):
+        length = span.end - span.start
+        end, shortest = max(end, span.end), min(shortest, length)
+        if not group or len(group) == _STREAMS_PER_REQUEST or end - start > 2 * shortest:
+            if group:
+                yield _Ask(group)
+            group, (start, end), shortest = {}, span, length
+        group[web_id] = span
+    if group:
+        yield _Ask(group)
+
+
+def _is_about_a_stream(error: RequestError) -> bool:
+    if isinstance(error, LoginRefusedError):
+        return error.status == 403  # no right to that point's data
+    return not isinstance(error, EndpointError) and error.status not in (None, 429, 503)
+
+
+def _failed(value: TimedValue) -> bool:
+    return bool(value.errors or value.web_exception)
+
+
+def _sample(found: TimedValue) -> Sample:
+    value, state, good = found.value, None, bool(found.good)
+    if isinstance(value, dict):
+        good = good and not value.get("IsSystem") and "Errors" not in value
+        value, state = value.get("Value"), value.get("Name") or str(value.get("Errors"))
+    elif not good and isinstance(value, str):
+        state = value
+    flags = (good, bool(found.questionable), bool(found.substituted))
+    return Sample(*parse_time(found.timestamp), value if good else None, state, *flags)

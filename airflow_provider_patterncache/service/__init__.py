@@ -1,0 +1,1 @@
+"""The use cases that tasks, commands and the page share."""

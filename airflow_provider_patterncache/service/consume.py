@@ -1,0 +1,208 @@
+"""Calling a consumer's function for each window, and advancing the watermarks of those that succeed."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import time
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any, NamedTuple
+
+from airflow_provider_patterncache.core.job import Job
+from airflow_provider_patterncache.core.window import Values, Window
+from airflow_provider_patterncache.core.wording import suggest
+from airflow_provider_patterncache.exceptions import ConfigurationError, MatchesFailedError
+from airflow_provider_patterncache.piwebapi.client import Client
+from airflow_provider_patterncache.service.pin import Share, close_frames, first_windows, pin
+from airflow_provider_patterncache.service.resources import Resources, open_database
+from airflow_provider_patterncache.service.values import read_values
+from airflow_provider_patterncache.store.locks import Lock
+from airflow_provider_patterncache.store.watermarks import Claim
+
+log = logging.getLogger(__name__)
+
+_OFFERED = {"match": ("match", "frame", "window", "values"), "chunk": ("matches", "windows", "values")}
+_SECONDS_BETWEEN_WRITES = 0.05  # quick calls share a write of their watermarks; slow ones get one each
+_SECONDS_BETWEEN_CLAIMS = 0.5
+_TRACEBACKS = 5
+
+
+class Tally(NamedTuple):
+    windows: int
+    """Processed, with their watermarks advanced."""
+    up_to_date: int
+
+
+def consume(
+    resources: Resources, job: Job, share: Share, function: Callable[..., object], extras: Mapping[str, Any]
+) -> Tally:
+    """
+    Process one share. The function is given those of its parameters that it names, from ``extras`` too.
+
+    :raises MatchesFailedError: at the end, if any window failed.
+    """
+    call = _Call(function, job, extras)
+    source = job.pattern or job.subject
+    with open_database(resources, source, fresh=False, max_requests=share["max_requests"]) as database:
+        run = _Run(resources, job, database.client, call)
+        waiting = run.process(first_windows(resources, job, share))
+        give_up_at = time.monotonic() + job.wait.total_seconds()
+        if waiting:
+            log.info(
+                "waiting for %d windows that another run of '%s' has claimed", len(waiting), job.consumer
+            )
+        while waiting and time.monotonic() < give_up_at:
+            time.sleep(_SECONDS_BETWEEN_CLAIMS)
+            waiting = run.process(waiting)
+    for window in waiting:
+        run.fail(window, "another run of this consumer is still working on it")
+    log.info(
+        "processed %d windows; %d were up to date and %d failed", run.done, run.up_to_date, len(run.failures)
+    )
+    if run.failures:
+        raise MatchesFailedError(run.failures)
+    return Tally(run.done, run.up_to_date)
+
+
+def consume_whole(
+    resources: Resources,
+    job: Job,
+    run_time: datetime,
+    function: Callable[..., object],
+    extras: Mapping[str, Any],
+) -> Tally:
+    """Pin, process and close in this process."""
+    (share,) = pin(resources, job, run_time, most_tasks=1)
+    tally = consume(resources, job, share, function, extras)
+    if job.frames:
+        close_frames(resources, job, share)
+    return tally
+
+
+class _Call:
+    """The consumer's function, with the arguments that its signature asks for."""
+
+    def __init__(self, function: Callable[..., object], job: Job, extras: Mapping[str, Any]) -> None:
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            # Calling one does none of its work, yet would advance the watermark.
+            raise ConfigurationError(
+                "the function must do its work when called: no 'async def' and no 'yield'"
+            )
+        self._function = function
+        parameters = inspect.signature(function).parameters
+        offered = _OFFERED[job.per]
+        for name, parameter in parameters.items():
+            variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+            if not variadic and parameter.default is parameter.empty and name not in (*offered, *extras):
+                raise ConfigurationError(
+                    f"nothing is passed for '{name}' with per='{job.per}'{suggest(name, offered)}"
+                )
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        self._names = [name for name in offered if name in parameters]
+        self._extras = {name: extras[name] for name in extras if takes_any or name in parameters}
+        self.wants_values = "values" in self._names
+
+    def __call__(self, windows: list[Window], values: Values | None) -> None:
+        given: dict[str, Any] = {"values": values, "windows": windows, "window": windows[0]}
+        given |= {"match": windows[0].match, "frame": windows[0].frame, "matches": [w.match for w in windows]}
+        self._function(**{**self._extras, **{name: given[name] for name in self._names}})
+
+
+class _Run:
+    def __init__(self, resources: Resources, job: Job, client: Client, call: _Call) -> None:
+        self.done = self.up_to_date = 0
+        self.failures: dict[str, str] = {}
+        self._job, self._client, self._call = job, client, call
+        self._database = resources.store.database
+        self._marks = resources.store.watermarks(job.subject.name, job.consumer)
+        self._unwritten: dict[str, datetime] = {}
+        self._written_at = 0.0
+
+    def process(self, first_windows: Iterable[Window]) -> list[Window]:
+        """Work through them a chunk at a time, and return those that another run has claimed."""
+        remaining, waiting = iter(first_windows), []
+        while chunk := {window.key: window for window in islice(remaining, self._job.chunk_size)}:
+            lock = Lock(self._database)
+            with lock.held():
+                claims = self._marks.claim({key: window.start for key, window in chunk.items()}, lock.holder)
+                waiting += (window for key, window in chunk.items() if key not in claims)
+                due = [
+                    w
+                    for key, first in chunk.items()
+                    if key in claims and (w := self._due(first, claims[key]))
+                ]
+                self.up_to_date += len(claims) - len(due)
+                try:
+                    self._catch_up(due, lock)
+                finally:
+                    self._write(lock)
+        return waiting
+
+    def fail(self, window: Window, reason: str) -> None:
+        self.failures[window.key] = f"{window}: {reason}"
+
+    def _due(self, first: Window, claim: Claim) -> Window | None:
+        if first.frame:
+            start = first.start if claim.is_first else max(claim.start, first.frame.start)
+            is_instant = claim.is_first and first.frame.end == first.frame.start == start == first.end
+            return first._replace(start=start) if start < first.end or is_instant else None
+        # Only a start that moves with the clock needs remembering.
+        start = first.start if claim.is_first and not isinstance(self._job.start, timedelta) else claim.start
+        return first._replace(start=start) if start < first.end else None
+
+    def _catch_up(self, due: list[Window], lock: Lock) -> None:
+        longest = self._job.max_window
+        while due:
+            steps = [w._replace(end=min(w.end, w.start + longest)) if longest else w for w in due]
+            self._call_for(steps, lock)
+            due = [
+                whole._replace(start=step.end)
+                for whole, step in zip(due, steps, strict=True)
+                if step.end < whole.end and step.key not in self.failures
+            ]
+
+    def _call_for(self, windows: list[Window], lock: Lock) -> None:
+        values = read_values(self._client, windows, self._job.attributes) if self._call.wants_values else None
+        if values is not None:
+            for window in windows:
+                if window.key in values.errors:
+                    self.fail(window, values.errors[window.key])
+            windows = values.windows
+        if self._job.per == "match":
+            for window in windows:
+                self._attempt([window], None if values is None else values.of(window), lock)
+        elif windows:
+            self._attempt(windows, values, lock)
+
+    def _attempt(self, windows: list[Window], values: Values | None, lock: Lock) -> None:
+        lock.check()
+        keys = [window.key for window in windows]
+        failed: Mapping[str, str] = {}
+        try:
+            self._call(list(windows), values)
+        except Exception as error:
+            if (
+                isinstance(error, MatchesFailedError)
+                and error.failures
+                and error.failures.keys() <= set(keys)
+            ):
+                failed = error.failures  # the function says which of its chunk failed
+            else:
+                failed = dict.fromkeys(keys, f"{type(error).__name__}: {error}")
+            log.error("failed for %s: %s", windows[0], error, exc_info=len(self.failures) < _TRACEBACKS)
+        for key, window in zip(keys, windows, strict=True):
+            if key in failed:
+                self.fail(window, failed[key])
+            else:
+                self._unwritten[key] = window.end
+                self.done += 1
+        if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
+            self._write(lock)
+
+    def _write(self, lock: Lock) -> None:
+        if self._unwritten:
+            self._marks.advance_claimed(self._unwritten, lock.holder)
+            self._unwritten = {}
+        self._written_at = time.monotonic()

@@ -1,0 +1,176 @@
+"""The last phase of a build: check it, compare it with the one before, and cut over."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from airflow_provider_patterncache.core.build import Build, Outcome, Phase, Report
+from airflow_provider_patterncache.core.changes import Change, Side, compare
+from airflow_provider_patterncache.core.guard import count_filled, objections
+from airflow_provider_patterncache.core.index import IndexWriter
+from airflow_provider_patterncache.exceptions import (
+    BuildPurgedError,
+    DamagedBuildError,
+    RemovalGuardError,
+    StoreError,
+)
+from airflow_provider_patterncache.service.resources import Resources
+from airflow_provider_patterncache.service.steps import step
+from airflow_provider_patterncache.store.builds import overtaken
+from airflow_provider_patterncache.store.parts import Kind
+from airflow_provider_patterncache.store.purge import purge
+from airflow_provider_patterncache.store.store import Store
+from airflow_provider_patterncache.store.watermarks import count_watermarks
+
+log = logging.getLogger(__name__)
+
+_LISTED = 50
+_LISTED_IN_ERROR = 10
+_COMPARED = ("added", "removed", "changed", "removals", "replacements", "stranded")
+
+
+def publish(resources: Resources, build_id: str, *, accept_removals: bool = False) -> Build:
+    """
+    Make a whole build the one that readers get. Publishing twice is harmless.
+
+    :raises RemovalGuardError: it would remove too much.
+    :raises BuildOvertakenError: a build that started later has been published.
+    """
+    store = resources.store
+    build = store.builds.get(build_id)
+    if build.outcome is Outcome.PUBLISHED:
+        return build
+    with step(resources, build, Phase.CUTOVER):
+        build = _check_and_index(store, build)
+        while not _try_cutover(store, build, accept_removals):
+            log.info("another build of '%s' was published meanwhile; comparing with that one", build.pattern)
+    build = store.builds.get(build_id)
+    _tell(resources, build)
+    try:
+        purge(store.database, build.pattern)
+    except StoreError as error:
+        log.warning("old builds are left for the next purge, because %s", error)
+    return build
+
+
+def changes_between(store: Store, old: Build | None, new: Build) -> Iterator[Change]:
+    """Chunks that both builds have are not even read."""
+    old_digests, new_digests = store.parts.digests(old) if old else {}, store.parts.digests(new)
+    alike = old is not None and old.layout.columns == new.layout.columns
+    shared = set(old_digests.values()) & set(new_digests.values()) if alike else set()
+
+    def side(build: Build, digests: dict[int, str]) -> Side:
+        positions = [position for position in range(build.chunks) if digests.get(position) not in shared]
+        return Side(build.layout, lambda: store.parts.chunks(build, positions))
+
+    return compare(side(old, old_digests) if old else Side(new.layout, list), side(new, new_digests))
+
+
+def summarise(store: Store, pattern: str, changes: Iterable[Change]) -> Report:
+    """The part of a report that compares two builds."""
+    report, kinds, removed_keys = Report(), Counter[str](), []
+    for kind, match, replaced_by in changes:
+        kinds[kind] += 1
+        if kind == "removed":
+            removed_keys.append(match.key)
+            if len(report.removals) < _LISTED:
+                report.removals.append(str(match))
+            if replaced_by and len(report.replacements) < _LISTED:
+                report.replacements.append(f"{match}: {match.key} is likely replaced by {replaced_by}")
+    report.added, report.changed, report.removed = kinds["added"], kinds["changed"], kinds["removed"]
+    report.stranded = count_watermarks(store.database, pattern, removed_keys)
+    return report
+
+
+def _check_and_index(store: Store, build: Build) -> Build:
+    """Read every chunk back, which proves that the build is whole."""
+    layout = build.layout
+    index, filled, stored = IndexWriter(layout, build.matches), Counter[str](), 0
+    for position, chunk in enumerate(store.parts.chunks(build, range(build.chunks))):
+        index.add(position, chunk)
+        filled.update(count_filled(chunk, layout))
+        stored += len(chunk.keys)
+    if stored != build.matches:
+        raise DamagedBuildError(f"build {build.id} holds {stored:,} of its {build.matches:,} matches")
+    store.parts.put(build, Kind.INDEX, enumerate(index.shards()))
+
+    def add_counts(report: Report) -> None:
+        report.filled = dict(filled)
+        report.missing = {
+            f"{role}__{alias}": lacking
+            for role, aliases in layout.aliases.items()
+            for alias in aliases
+            if (lacking := filled[role] - filled[f"{role}__{alias}"])
+        }
+
+    return store.builds.record(build, add_counts)
+
+
+def _try_cutover(store: Store, build: Build, accept_removals: bool) -> bool:
+    current = store.builds.current(build.pattern)
+    previous = current.build if current else None
+    if previous and previous.number >= build.number:
+        raise overtaken(build, previous)
+    compared = _compare(store, previous, build)
+
+    def add_comparison(report: Report) -> None:
+        for name in _COMPARED:
+            setattr(report, name, getattr(compared, name))
+
+    report = store.builds.record(build, add_comparison).report
+    if (
+        previous
+        and not accept_removals
+        and (found := objections(previous, build.built_from, build.matches, report))
+    ):
+        raise RemovalGuardError(_held_back(build, found, report))
+    return store.builds.cut_over(
+        build, previous, changed=bool(report.added or report.removed or report.changed)
+    )
+
+
+def _compare(store: Store, previous: Build | None, build: Build) -> Report:
+    if previous is None:
+        return Report(added=build.matches)
+    try:
+        return summarise(store, build.pattern, changes_between(store, previous, build))
+    except (BuildPurgedError, DamagedBuildError) as error:
+        log.warning("only the counts are compared with the build before, because %s", error)
+        growth = build.matches - previous.matches
+        return Report(
+            added=max(growth, 0), removed=max(-growth, 0), changed=min(build.matches, previous.matches)
+        )
+
+
+def _held_back(build: Build, found: list[str], report: Report) -> str:
+    lines = [
+        f"build {build.id} of '{build.pattern}' was not published: it would {' and '.join(found)}, and "
+        f"max_removed is {build.built_from.settings.max_removed:g}%. Readers keep the build before. Check what "
+        "the login may read in AF; if this is right, trigger the DAG with accept_removals, or pass --accept-removals."
+    ]
+    if report.removals:
+        lines += ["These would go:", *report.removals[:_LISTED_IN_ERROR]]
+        if report.removed > _LISTED_IN_ERROR:
+            lines.append(f"and {report.removed - _LISTED_IN_ERROR:,} more")
+    return "\n  ".join(lines)
+
+
+def _tell(resources: Resources, build: Build) -> None:
+    report = build.report
+    counts = (build.matches, report.added, report.removed, report.changed)
+    log.info(
+        "pattern [%s] published [%s]: [%d] matches (%d added, %d removed, %d changed)",
+        build.pattern,
+        build.id,
+        *counts,
+    )
+    for attribute, count in report.missing.items():
+        log.warning("attribute %s is missing in %d matches", attribute, count)
+    for replacement in report.replacements:
+        log.warning("%s; 'patterncache watermarks --carry' moves a watermark across", replacement)
+    if report.stranded:
+        log.warning("%d watermarks belong to keys that this build no longer has", report.stranded)
+    resources.measure("build_seconds", build.pattern, (build.built_at - build.started_at).total_seconds())
+    resources.measure("matches", build.pattern, build.matches)

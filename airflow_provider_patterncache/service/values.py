@@ -1,0 +1,26 @@
+"""Reading the recorded values of many windows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from airflow_provider_patterncache.core.window import Span, Values, Window, stream_aliases, streams_of
+from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.piwebapi.client import Client
+from airflow_provider_patterncache.piwebapi.recorded import read_recorded
+
+
+def read_values(client: Client, windows: Sequence[Window], attributes: Sequence[str] | None) -> Values:
+    """A stream that many windows share is fetched once, over all of their times."""
+    if not windows:
+        return Values([], [], {})
+    if windows[0].match is None:
+        raise ConfigurationError("values are read from a match's attributes, so this needs an asset pattern")
+    aliases = stream_aliases(windows[0].match.layout, attributes)
+    spans: dict[str, Span] = {}
+    for window in windows:
+        span = window.span
+        for _, _, web_id in streams_of(window, aliases):
+            known = spans.get(web_id, span)
+            spans[web_id] = Span(min(known.start, span.start), max(known.end, span.end))
+    return Values(windows, aliases, read_recorded(client, spans))

@@ -1,0 +1,1 @@
+"""The store, on SQLAlchemy Core. Rows stay inside this package."""

@@ -1,0 +1,90 @@
+"""Each consumer's place in a cache's change feed."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.exceptions import BookmarkError
+from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.tables import bookmarks, caches
+
+RETENTION = timedelta(days=7)
+"""How long a bookmark keeps a build after the matches have changed."""
+IDLE_LIMIT = timedelta(days=30)
+
+
+class Bookmark(NamedTuple):
+    """The consumer has build ``base_id``, and the first ``done`` changes from there to ``target_id``."""
+
+    pattern: str
+    consumer: str
+    base_id: str | None
+    target_id: str | None
+    done: int
+    turn: int
+    """Counts its moves, so that a page is acknowledged only from where it was read."""
+
+
+class Bookmarks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def open(self, pattern: str, consumer: str, *, resync: bool, peek: bool) -> Bookmark:
+        """
+        The consumer's bookmark, aimed at a build. It stays aimed there until those changes are acknowledged:
+        a consumer that applied a page and then crashed must hear of a later build's undoing it.
+
+        :raises BookmarkError: the subscription has expired.
+        """
+        now = clock.now()
+        with self._database.write_cache(pattern) as connection:
+            row = connection.execute(
+                sa.select(bookmarks).filter_by(pattern=pattern, consumer=consumer)
+            ).first()
+            current = connection.scalar(sa.select(caches.c.build_id).filter_by(pattern=pattern))
+            if row is None or resync:
+                bookmark = Bookmark(pattern, consumer, None, current, 0, row.turn + 1 if row else 0)
+            elif now - row.seen_at > IDLE_LIMIT:
+                raise expired(pattern, consumer, f"it was not used for {IDLE_LIMIT.days} days")
+            else:
+                bookmark = Bookmark(
+                    pattern, consumer, row.base_id, row.target_id or current, row.done, row.turn
+                )
+            if not peek:
+                values = {**bookmark._asdict(), "seen_at": now}
+                if bookmark.target_id == bookmark.base_id:  # nothing to acknowledge
+                    values["target_id"] = None
+                put = self._database.insert(bookmarks).values(values)
+                connection.execute(
+                    put.on_conflict_do_update(index_elements=bookmarks.primary_key, set_=values)
+                )
+        return bookmark
+
+    def advance(self, bookmark: Bookmark, count: int, *, finished: bool) -> None:
+        """:raises BookmarkError: it has moved since it was opened."""
+        if bookmark.target_id == bookmark.base_id:
+            return
+        place = (
+            {"base_id": bookmarks.c.target_id, "target_id": None, "done": 0}
+            if finished
+            else {"done": bookmark.done + count}
+        )
+        own = sa.update(bookmarks).filter_by(pattern=bookmark.pattern, consumer=bookmark.consumer)
+        move = own.filter_by(turn=bookmark.turn).values(turn=bookmark.turn + 1, seen_at=clock.now(), **place)
+        with self._database.write_cache(bookmark.pattern) as connection:
+            if not connection.execute(move).rowcount:
+                raise BookmarkError(
+                    f"the bookmark of '{bookmark.consumer}' on '{bookmark.pattern}' moved after this page was "
+                    "read; give each reader its own consumer name"
+                )
+
+
+def expired(pattern: str, consumer: str, why: str) -> BookmarkError:
+    return BookmarkError(
+        f"the bookmark of '{consumer}' on '{pattern}' has expired: {why}. For a full resync, in which every "
+        "match is 'added', pass resync=True or --resync, and drop what you hold"
+    )

@@ -1,0 +1,100 @@
+"""Connections and transactions, the same on SQLite and PostgreSQL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from airflow_provider_patterncache.exceptions import ConfigurationError, StoreError
+from airflow_provider_patterncache.store import tables
+
+LOCK_WAIT_SECONDS = 30
+
+
+class Database:
+    """Every driver error leaves here as a ``StoreError``."""
+
+    def __init__(self, url: sa.URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.name = str(url.database) if self.is_sqlite else f"{url.host or ''}/{url.database}"
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except sa.exc.SQLAlchemyError as error:
+            reason = str(getattr(error, "orig", None) or error).strip()
+            raise StoreError(f"the store ({self.name}) cannot be used: {reason}") from error
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        with self.read() as connection, connection.begin():
+            if self.is_sqlite:
+                # A transaction that reads before it writes would fail, not wait, if another wrote between.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def write_cache(self, pattern: str) -> Iterator[sa.Connection]:
+        """A transaction that has the pattern's builds, parts, leases and bookmarks to itself."""
+        lock = sa.select(tables.caches.c.pattern).filter_by(pattern=pattern).with_for_update()
+        with self.write() as connection:
+            if connection.scalar(lock) is None:
+                connection.execute(
+                    self.insert(tables.caches).values(pattern=pattern).on_conflict_do_nothing()
+                )
+                connection.execute(lock)
+            yield connection
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that has ``on_conflict_do_...``."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def pairs(self, values: Mapping[str, int]) -> sa.Subquery:
+        """A table of ``key`` and ``value``, sent as one JSON parameter, which is many times quicker than rows."""
+        text = sa.literal(msgspec.json.encode(values).decode())
+        each = sa.func.json_each(text) if self.is_sqlite else sa.func.json_each_text(sa.cast(text, sa.JSON))
+        rows = each.table_valued("key", "value")
+        return sa.select(rows.c.key, sa.cast(rows.c.value, sa.BigInteger).label("value")).subquery()
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    try:
+        Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"the store's folder cannot be made: {error}") from error
+    options = {"timeout": LOCK_WAIT_SECONDS, "isolation_level": None}
+    engine = sa.create_engine(url, connect_args=options, hide_parameters=True, max_overflow=-1)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # With WAL this cannot corrupt: a power cut loses at most the last commits, each one whole.
+        connection.execute("PRAGMA synchronous = NORMAL")
+
+    return engine
+
+
+def _postgresql_engine(url: sa.URL) -> sa.Engine:
+    defaults = {"connect_timeout": "10", "application_name": "patterncache"}
+    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
+    try:
+        engine = sa.create_engine(url, pool_pre_ping=True, hide_parameters=True)
+    except ImportError as error:
+        raise ConfigurationError(
+            "PostgreSQL needs 'airflow-provider-patterncache[postgres]' installed"
+        ) from error
+
+    @sa.event.listens_for(engine, "begin")
+    def limit_waiting(connection: sa.Connection) -> None:
+        # For the transaction only, so that it also holds behind a pooler.
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
+
+    return engine

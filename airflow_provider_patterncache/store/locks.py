@@ -1,0 +1,79 @@
+"""Locks that a killed holder gives up by itself: they expire unless a thread keeps renewing them."""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.exceptions import LockLostError, StoreError
+from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.tables import locks
+
+log = logging.getLogger(__name__)
+
+LIFETIME = timedelta(seconds=30)
+
+
+class Lock:
+    """One holder's lock. With no name it excludes nobody, and only shows that its holder is alive."""
+
+    def __init__(self, database: Database, name: str | None = None) -> None:
+        self.holder = secrets.token_hex(8)
+        self._database = database
+        self._name = name or self.holder
+        self._own = (locks.c.name == self._name) & (locks.c.holder == self.holder)
+        self._renewed = 0.0
+
+    @contextmanager
+    def held(self) -> Iterator[bool]:
+        """Try once to take it, and say whether that worked."""
+        if not self._take():
+            yield False
+            return
+        finished = threading.Event()
+        threading.Thread(target=self._keep, args=[finished], name="patterncache-lock", daemon=True).start()
+        try:
+            yield True
+        finally:
+            finished.set()
+            with suppress(StoreError), self._database.write() as connection:  # or else it expires
+                connection.execute(sa.delete(locks).where(self._own))
+
+    def check(self) -> None:
+        """:raises LockLostError: it lapsed, and someone else may have gone ahead."""
+        if time.monotonic() - self._renewed > LIFETIME.total_seconds() / 2 and not self._renew():
+            raise LockLostError("this task was cut off from the store for too long, and lost its claim")
+
+    def _take(self) -> bool:
+        self._renewed, now = time.monotonic(), clock.now()
+        take = self._database.insert(locks).values(
+            name=self._name, holder=self.holder, expires_at=now + LIFETIME
+        )
+        with self._database.write() as connection:
+            connection.execute(sa.delete(locks).where(locks.c.expires_at < now))
+            return connection.scalar(take.on_conflict_do_nothing().returning(locks.c.name)) is not None
+
+    def _renew(self) -> bool:
+        # Whoever relies on a lock having expired deletes it first, so one that is still there is still good.
+        asked = time.monotonic()
+        renewal = sa.update(locks).where(self._own).values(expires_at=clock.now() + LIFETIME)
+        with self._database.write() as connection:
+            if not connection.execute(renewal).rowcount:
+                return False
+        self._renewed = asked
+        return True
+
+    def _keep(self, finished: threading.Event) -> None:
+        while not finished.wait(LIFETIME.total_seconds() / 6):
+            try:
+                self._renew()
+            except StoreError as error:
+                log.warning("a lock was not renewed, because %s", error)

@@ -1,0 +1,98 @@
+"""Facts about all caches and consumers, in a fixed number of queries."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.core.build import Build, Outcome
+from airflow_provider_patterncache.store.builds import as_build
+from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.parts import Kind
+from airflow_provider_patterncache.store.tables import builds, caches, consumers, parts, usage, watermarks
+
+
+@dataclass
+class Stored:
+    """What the store holds of one pattern."""
+
+    current: Build | None = None
+    latest: Build | None = None
+    chunks_written: int = 0
+    """Of the latest build, while it runs."""
+    last_read_at: datetime | None = None
+    successes: int = 0
+    failures: int = 0
+    reader_dags: set[str] = field(default_factory=set)
+
+
+class Consumer(NamedTuple):
+    pattern: str
+    name: str
+    dag_id: str | None
+    frames_searched_to: datetime | None
+    watermarks: int
+    newest: datetime | None
+
+
+def everything_stored(database: Database) -> dict[str, Stored]:
+    attempts = builds.alias()
+    latest = sa.select(sa.func.max(attempts.c.number)).where(attempts.c.outcome != Outcome.STAGED)
+    wanted = builds.c.number.in_(latest.group_by(attempts.c.pattern)) | builds.c.id.in_(
+        sa.select(caches.c.build_id)
+    )
+    running = sa.select(builds.c.id).filter_by(outcome=Outcome.RUNNING)
+    written = sa.select(parts.c.build_id, sa.func.count()).where(
+        parts.c.build_id.in_(running), parts.c.kind == Kind.CHUNK
+    )
+    readers = sa.union(*(sa.select(table.c.pattern, table.c.dag_id) for table in (consumers, usage, builds)))
+    found: dict[str, Stored] = defaultdict(Stored)
+    with database.read() as connection:
+        for row in connection.execute(sa.select(caches)):
+            found[row.pattern] = Stored(
+                last_read_at=row.last_read_at, successes=row.successes, failures=row.failures
+            )
+        progress = {
+            build_id: count for build_id, count in connection.execute(written.group_by(parts.c.build_id))
+        }
+        for build in map(
+            as_build, connection.execute(sa.select(builds).where(wanted).order_by(builds.c.number))
+        ):
+            stored = found[build.pattern]
+            stored.latest, stored.chunks_written = build, progress.get(build.id, 0)
+            if build.outcome is Outcome.PUBLISHED:
+                stored.current = build
+        for pattern, dag_id in connection.execute(readers):
+            found[pattern].reader_dags |= {dag_id} - {None}
+    return found
+
+
+def observe(database: Database, facts: Mapping[str, Mapping[str, Any]]) -> None:
+    """Note for the status view, by pattern, what only Airflow and the definitions know."""
+    with database.write() as connection:
+        for pattern in sorted(facts):
+            values = {**facts[pattern], "observed_at": clock.now()}
+            put = database.insert(caches).values(pattern=pattern, **values)
+            connection.execute(put.on_conflict_do_update(index_elements=caches.primary_key, set_=values))
+
+
+def consumers_of(database: Database, patterns: list[str]) -> list[Consumer]:
+    own = (consumers.c.pattern, consumers.c.name, consumers.c.dag_id, consumers.c.frames_searched_to)
+    wanted = (
+        sa.select(*own, sa.func.count(watermarks.c.mark), sa.func.max(watermarks.c.mark))
+        .outerjoin(watermarks, watermarks.c.consumer_id == consumers.c.id)
+        .where(consumers.c.pattern.in_(patterns))
+        .group_by(*own)
+        .order_by(*own[:2])
+    )
+    with database.read() as connection:
+        return [
+            Consumer._make([*head, None if newest is None else clock.from_microseconds(newest)])
+            for *head, newest in connection.execute(wanted)
+        ]

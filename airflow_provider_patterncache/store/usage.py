@@ -1,0 +1,56 @@
+"""Daily totals of the patterns that tasks resolve live."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.core.pattern import Pattern
+from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.tables import usage
+
+KEPT_DAYS = 7
+
+
+class Use(NamedTuple):
+    """One DAG's live resolves of one pattern on one day."""
+
+    pattern: str
+    day: str
+    dag_id: str
+    definition: str
+    resolves: int
+    milliseconds: int
+    requests: int
+    matches: int
+    last_at: datetime
+
+
+def add_use(
+    database: Database, pattern: Pattern, dag_id: str, matches: int, seconds: float, requests: int
+) -> None:
+    now = clock.now()
+    use = Use(
+        pattern.name, f"{now:%F}", dag_id, pattern.to_json(), 1, round(seconds * 1000), requests, matches, now
+    )
+    put = database.insert(usage).values(use._asdict())
+    totals = {name: usage.c[name] + put.excluded[name] for name in ("resolves", "milliseconds", "requests")}
+    with database.write() as connection:
+        connection.execute(
+            put.on_conflict_do_update(index_elements=usage.primary_key, set_=use._asdict() | totals)
+        )
+        connection.execute(sa.delete(usage).filter_by(pattern=pattern.name).where(~_recent(now)))
+
+
+def recent_uses(database: Database) -> list[Use]:
+    """Oldest first."""
+    with database.read() as connection:
+        rows = connection.execute(sa.select(usage).where(_recent(clock.now())).order_by(usage.c.last_at))
+        return [Use(*row) for row in rows]
+
+
+def _recent(now: datetime) -> sa.ColumnElement[bool]:
+    return usage.c.last_at > now - timedelta(days=KEPT_DAYS)

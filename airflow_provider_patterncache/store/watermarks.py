@@ -1,0 +1,196 @@
+"""How far one consumer has read each match of one pattern."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.tables import consumers, locks, watermarks
+
+_AT_A_TIME = 50_000
+
+
+class Claim(NamedTuple):
+    """Where a claimed key's next window starts."""
+
+    start: datetime
+    is_first: bool
+
+
+class Watermarks:
+    """Watermarks by match key. They outlive builds, and are kept while their match is absent."""
+
+    def __init__(self, database: Database, pattern: str, consumer: str) -> None:
+        if not consumer or not consumer.strip():
+            raise ConfigurationError("a consumer needs a name, such as consumer='lake'")
+        self.pattern, self.consumer = pattern, consumer
+        self._database = database
+        self._is_consumer = (consumers.c.pattern == pattern) & (consumers.c.name == consumer)
+        self._id = sa.select(consumers.c.id).where(self._is_consumer).scalar_subquery()
+        self._own = watermarks.c.consumer_id == self._id
+
+    def get(self, keys: Iterable[str] | None = None) -> dict[str, datetime]:
+        """The watermarks of these keys, or of all, without the keys that have none."""
+        marked = sa.select(watermarks.c.key, watermarks.c.mark).where(
+            self._own, watermarks.c.mark.is_not(None)
+        )
+        queries = [marked] if keys is None else (marked.where(self._among(group)) for group in _groups(keys))
+        as_time = cache(clock.from_microseconds)
+        with self._database.read() as connection:
+            return {key: as_time(mark) for query in queries for key, mark in connection.execute(query).all()}
+
+    def behind(self, time: datetime) -> dict[str, datetime]:
+        """Where the keys that have not reached that time stand, those still at their first start included."""
+        place = sa.func.coalesce(watermarks.c.mark, watermarks.c.first_start)
+        wanted = sa.select(watermarks.c.key, place).where(self._own, place < clock.to_microseconds(time))
+        as_time = cache(clock.from_microseconds)
+        with self._database.read() as connection:
+            return {key: as_time(mark) for key, mark in connection.execute(wanted)}
+
+    def advance(self, marks: Mapping[str, datetime]) -> None:
+        """
+        Move watermarks forward, all or none. A time before the stored one changes nothing.
+
+        :raises ConfigurationError: a time has no zone.
+        """
+        with self._writing() as connection:
+            self._put(connection, _counts(marks))
+
+    def reset(self, keys: Iterable[str] | None = None, to: datetime | None = None) -> int:
+        """
+        Forget these watermarks, or all, so that their matches start afresh; or set them to a time, even an
+        earlier one. Returns how many there were. A run in progress cannot undo it.
+        """
+        scopes = [self._own] if keys is None else [self._own & self._among(group) for group in _groups(keys)]
+        if to is None:
+            change: Any = sa.delete(watermarks)
+        else:
+            change = sa.update(watermarks).values(mark=clock.to_microseconds(to), claimed_by=None)
+        with self._writing() as connection:
+            if keys is None:
+                frames = {"frames_from": to, "frames_searched_to": to}
+                connection.execute(sa.update(consumers).where(self._is_consumer).values(frames))
+            return sum(connection.execute(change.where(scope)).rowcount for scope in scopes)
+
+    def carry_over(self, old_key: str, new_key: str) -> datetime:
+        """Give a replacement's match the watermark of the match it replaces, unless it is further on."""
+        mark = self.get([old_key]).get(old_key)
+        if mark is None:
+            raise ConfigurationError(f"consumer '{self.consumer}' has no watermark for {old_key}")
+        self.advance({new_key: mark})
+        return self.get([new_key])[new_key]
+
+    def claim(self, first_starts: Mapping[str, datetime], holder: str) -> dict[str, Claim]:
+        """Take those keys that no living run has. A first start is kept, so that a failure cannot move it."""
+        alive = sa.select(locks.c.holder)
+        free = watermarks.c.claimed_by.is_(None) | watermarks.c.claimed_by.not_in(alive)
+        given = self._database.pairs(_counts(first_starts))
+        rows = sa.select(self._id, given.c.key, given.c.value, sa.literal(holder)).where(sa.true())
+        put = self._database.insert(watermarks).from_select(
+            ["consumer_id", "key", "first_start", "claimed_by"], rows
+        )
+        take = put.on_conflict_do_update(
+            index_elements=watermarks.primary_key, set_={"claimed_by": holder}, where=free
+        )
+        as_time = cache(clock.from_microseconds)
+        with self._writing() as connection:
+            connection.execute(sa.delete(locks).where(locks.c.expires_at < clock.now()))
+            taken = connection.execute(
+                take.returning(watermarks.c.key, watermarks.c.mark, watermarks.c.first_start)
+            )
+            return {
+                key: Claim(as_time(first if mark is None else mark), mark is None)
+                for key, mark, first in taken
+            }
+
+    def advance_claimed(self, marks: Mapping[str, datetime], holder: str) -> None:
+        """``advance``, for those keys that the holder still has."""
+        given = self._database.pairs(_counts(marks))
+        later = watermarks.c.mark.is_(None) | (watermarks.c.mark < given.c.value)
+        held = self._own & (watermarks.c.key == given.c.key) & (watermarks.c.claimed_by == holder)
+        with self._writing() as connection:
+            connection.execute(
+                sa.update(watermarks).where(held, self._among(marks), later).values(mark=given.c.value)
+            )
+
+    def enrol(
+        self, dag_id: str | None, frames_from: datetime | None = None
+    ) -> tuple[datetime | None, datetime | None]:
+        """Note the consumer's DAG. For event frames, return its first start and how far it has searched."""
+        first = sa.func.coalesce(
+            consumers.c.frames_from, sa.literal(frames_from, consumers.c.frames_from.type)
+        )
+        change = sa.update(consumers).where(self._is_consumer)
+        change = change.values(dag_id=dag_id or consumers.c.dag_id, frames_from=first)
+        with self._writing() as connection:
+            row = connection.execute(
+                change.returning(consumers.c.frames_from, consumers.c.frames_searched_to)
+            ).one()
+        return row.frames_from, row.frames_searched_to
+
+    def searched_frames(self, since: datetime | None, until: datetime) -> None:
+        """Every event frame up to ``until`` is done, unless a reset or another run came after ``since``."""
+        unmoved = consumers.c.frames_searched_to.is_not_distinct_from(since)
+        if since is None or until > since:
+            with self._writing() as connection:
+                connection.execute(
+                    sa.update(consumers).where(self._is_consumer, unmoved).values(frames_searched_to=until)
+                )
+
+    def _put(self, connection: sa.Connection, counts: dict[str, int]) -> None:
+        for group in _groups(sorted(counts)):  # in the order of the index, which is much quicker to fill
+            given = self._database.pairs({key: counts[key] for key in group})
+            # SQLite needs a WHERE to tell ON CONFLICT from a join's ON.
+            rows = sa.select(self._id, given.c.key, given.c.value).where(sa.true())
+            put = self._database.insert(watermarks).from_select(["consumer_id", "key", "mark"], rows)
+            later = watermarks.c.mark.is_(None) | (watermarks.c.mark < put.excluded.mark)
+            connection.execute(
+                put.on_conflict_do_update(
+                    index_elements=watermarks.primary_key, set_={"mark": put.excluded.mark}, where=later
+                )
+            )
+
+    def _among(self, keys: Iterable[str]) -> sa.ColumnElement[bool]:
+        return watermarks.c.key.in_(sa.select(self._database.pairs(dict.fromkeys(keys, 0)).c.key))
+
+    @contextmanager
+    def _writing(self) -> Iterator[sa.Connection]:
+        """One writer per consumer at a time, so that two bulk writes cannot deadlock."""
+        lock = sa.select(consumers.c.id).where(self._is_consumer).with_for_update()
+        with self._database.write() as connection:
+            if connection.scalar(lock) is None:
+                new = self._database.insert(consumers).values(pattern=self.pattern, name=self.consumer)
+                connection.execute(new.on_conflict_do_nothing())
+                connection.execute(lock)
+            yield connection
+
+
+def count_watermarks(database: Database, pattern: str, keys: Iterable[str]) -> int:
+    """How many watermarks these keys have, over all of the pattern's consumers."""
+    with database.read() as connection:
+        names = connection.scalars(sa.select(consumers.c.name).filter_by(pattern=pattern)).all()
+    return sum(len(Watermarks(database, pattern, name).get(keys)) for name in names)
+
+
+def _counts(times: Mapping[str, datetime]) -> dict[str, int]:
+    # By identity, as one time usually serves many keys, and the two passes of a repeated hour compare equal.
+    counts = {id(time): time for time in times.values()}
+    micros = {identity: clock.to_microseconds(time) for identity, time in counts.items()}
+    return {key: micros[id(time)] for key, time in times.items()}
+
+
+def _groups(keys: Iterable[str]) -> Iterator[list[str]]:
+    if isinstance(keys, str):
+        raise ConfigurationError("give a list of keys, such as [match.key]")
+    remaining = iter(keys)
+    while group := list(islice(remaining, _AT_A_TIME)):
+        yield group

@@ -1,0 +1,29 @@
+patterns:
+  pump_weather:
+    description: Each site's weather station with each pump under that site.
+    database: \\AF01\Water
+    roles:
+      site: {template: Site}
+      station: {child_of: site, template: Weather Station, attributes: {temp: Temperature}}
+      pump:
+        under: site
+        template: Pump
+        attributes: {flow: Flow, limit: {path: Flow|High, value: true}}
+    cache:
+      every: 6 hours
+
+  critical_pumps:
+    description: The first critical pumps of the first site, each with its motor if it has one.
+    database: \\AF01\Water
+    root: North\Site 001
+    roles:
+      pump: {template: Pump, category: Critical, name: [Pump 00??, Pump 0100]}
+      motor: {child_of: pump, template: Motor, presence: optional}
+    key: [pump]
+    cache:
+      mode: backfill
+
+  pump_runs:
+    description: The event frames that record a pump's runs.
+    database: \\AF01\Water
+    frames: {template: Pump Run}
