@@ -160,9 +160,7 @@ class MatchesFailedError(PatternCacheError):
         lines = [f"{key}: {reason}" for key, reason in list(self.failures.items())[:20]]
         if more := len(self.failures) - len(lines):
             lines.append(f"and {more:,} more")
-        return "\n  ".join(
-            [f"{len(self.failures):,} failed and will be tried again from the same time:", *lines]
-        )
+        return "\n  ".join([f"{len(self.failures):,} failed and will be tried again from the same time:", *lines])
 
 
 class ExportError(PatternCacheError):

@@ -40,9 +40,7 @@ _FROM_THE_DEFINITION = ("dag_id", "schedule", "start_date", "catchup")
 _ACCEPT_REMOVALS = "Publish this one build even if it removes more than max_removed of the matches."
 
 
-def build_cache_dags(
-    patterns: Mapping[str, Definition] | Iterable[Definition], **arguments: Any
-) -> dict[str, DAG]:
+def build_cache_dags(patterns: Mapping[str, Definition] | Iterable[Definition], **arguments: Any) -> dict[str, DAG]:
     """
     A DAG ``patterncache__<name>`` for each continuous and backfill cache, by id.
 
@@ -74,9 +72,7 @@ def _dag_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
     of_dags, of_tasks = inspect.signature(DAG).parameters, inspect.signature(BaseOperator.__init__).parameters
     for name in arguments:
         if name in _FROM_THE_DEFINITION:
-            raise ConfigurationError(
-                f"'{name}' comes from each pattern's 'cache' block, and cannot be passed"
-            )
+            raise ConfigurationError(f"'{name}' comes from each pattern's 'cache' block, and cannot be passed")
         if name not in of_dags and name not in of_tasks:
             raise ConfigurationError(f"unknown argument '{name}'{suggest(name, [*of_dags, *of_tasks])}")
     task_args = {name: value for name, value in arguments.items() if name not in of_dags}

@@ -8,6 +8,7 @@ from airflow_provider_patterncache import __version__
 
 _PACKAGE = "airflow_provider_patterncache"
 _INTEGRATION = "AVEVA PI Asset Framework"
+_LOGINS = ("basic", "kerberos", "bearer", "ntlm", "anonymous")
 
 
 def _field(label: str, kind: str, description: str, **schema: Any) -> dict[str, Any]:
@@ -39,8 +40,14 @@ def get_provider_info() -> dict[str, Any]:
             "placeholders": {"host": "https://pi.example.com/piwebapi"},
         },
         "conn-fields": {
+            "auth": _field("Login method", "string", "Basic if unset.", enum=[*_LOGINS, None]),
+            "keytab": _field("Keytab", "string", "For Kerberos: a file on each worker, in place of the password."),
+            "token_url": _field("Token URL", "string", "For Bearer, if the tokens come from another host."),
             "verify": _field("Verify TLS", "boolean", "Check the server's certificate.", default=True),
             "ca_bundle": _field("CA bundle", "string", "A PEM file on each worker, for a private CA."),
+            "client_cert": _field("Client certificate", "string", "A PEM file on each worker."),
+            "client_key": _field("Client key", "string", "Its key, if that is a file of its own."),
+            "proxy": _field("Proxy", "string", "A URL, or 'none'. By default the environment's."),
             "timeout": _field("Timeout", "number", "Seconds to wait for a reply. Default 60."),
             "max_requests": _field("Requests at once", "integer", "For one build or run. Default 4."),
             "page_size": _field("Page size", "integer", "Items per page. Default 2000."),
@@ -73,11 +80,7 @@ def get_provider_info() -> dict[str, Any]:
         "connection-types": [connection],
         "config": {"patterncache": {"description": "Asset Pattern Cache.", "options": options}},
         "cli": [f"{_PACKAGE}.cli.airflow_group.get_commands"],
-        "plugins": [
-            {"name": "patterncache", "plugin-class": f"{_PACKAGE}.plugins.patterncache.PatternCachePlugin"}
-        ],
+        "plugins": [{"name": "patterncache", "plugin-class": f"{_PACKAGE}.plugins.patterncache.PatternCachePlugin"}],
         "extra-links": [f"{_PACKAGE}.operators.links.PatternCacheLink"],
-        "task-decorators": [
-            {"name": "for_each_match", "class-name": f"{_PACKAGE}.operators.for_each.for_each_match"}
-        ],
+        "task-decorators": [{"name": "for_each_match", "class-name": f"{_PACKAGE}.operators.for_each.for_each_match"}],
     }

@@ -9,9 +9,7 @@ from airflow.sdk import DAG
 
 from airflow_provider_patterncache import Values, for_each_match
 
-TABLE = (
-    "CREATE TABLE IF NOT EXISTS readings (key, attribute, time_ns, value, UNIQUE (key, attribute, time_ns))"
-)
+TABLE = "CREATE TABLE IF NOT EXISTS readings (key, attribute, time_ns, value, UNIQUE (key, attribute, time_ns))"
 
 with DAG("example_incremental_load", schedule=timedelta(minutes=5), max_active_runs=1, tags=["example"]):
 

@@ -12,11 +12,7 @@ from airflow_provider_patterncache.cli.main import run
 
 
 def get_commands() -> list[GroupCommand]:
-    return [
-        GroupCommand(
-            "patterncache", "Manage caches of PI Asset Framework patterns", list(map(_action, COMMANDS))
-        )
-    ]
+    return [GroupCommand("patterncache", "Manage caches of PI Asset Framework patterns", list(map(_action, COMMANDS)))]
 
 
 def _action(command: Command) -> ActionCommand:

@@ -37,9 +37,7 @@ def _number(lowest: int, highest: int) -> Any:
     return parse
 
 
-DEFINITIONS = option(
-    "-d", "--definitions", metavar="PATH", help="file or folder (default: [patterncache] definitions)"
-)
+DEFINITIONS = option("-d", "--definitions", metavar="PATH", help="file or folder (default: [patterncache] definitions)")
 OUTPUT = option("-o", "--output", choices=["table", "json", "jsonl", "csv"], help="default: table")
 
 _NAME = option("name", metavar="NAME", help="a pattern")

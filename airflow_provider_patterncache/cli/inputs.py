@@ -26,9 +26,7 @@ def definitions(args: Namespace) -> Patterns:
     try:
         return read_patterns(definitions_path())
     except ConfigurationError as error:
-        raise ConfigurationError(
-            f"{error}; name them with -d PATH, or set [patterncache] definitions"
-        ) from error
+        raise ConfigurationError(f"{error}; name them with -d PATH, or set [patterncache] definitions") from error
 
 
 def named_pattern(args: Namespace) -> Pattern:
@@ -62,4 +60,6 @@ def resources_for(xml: str | None, database: str | None, *conn_ids: str) -> Iter
     from airflow_provider_patterncache.simulator import Simulator
 
     with Simulator(export_plant(xml, database)) as simulator:
-        yield AirflowResources(dict.fromkeys(conn_ids, Endpoint(url=simulator.url, proxy="")))
+        yield AirflowResources(
+            dict.fromkeys(conn_ids, Endpoint.model_validate({"url": simulator.url, "proxy": "none"}))
+        )

@@ -16,9 +16,7 @@ from airflow_provider_patterncache.exceptions import PatternCacheError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="patterncache", description="Caches of PI Asset Framework patterns."
-    )
+    parser = argparse.ArgumentParser(prog="patterncache", description="Caches of PI Asset Framework patterns.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for flags, settings in (DEFINITIONS, OUTPUT):

@@ -44,9 +44,7 @@ class Output:
 
     def records(self, records: Sequence[Mapping[str, Any]], brief: Sequence[str]) -> None:
         """``rows``, for a few dicts with the same keys."""
-        self.rows(
-            list(records[0]) if records else brief, [list(record.values()) for record in records], brief
-        )
+        self.rows(list(records[0]) if records else brief, [list(record.values()) for record in records], brief)
 
     def _write(self, pieces: Iterable[bytes]) -> None:
         self._stream.writelines(pieces)

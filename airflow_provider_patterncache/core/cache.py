@@ -144,5 +144,5 @@ def describe_cron(cron: str) -> str:
 
     if cron.startswith("@"):
         return cron.removeprefix("@")
-    words = get_description(cron, Options(use_24hour_time_format=True, locale_code="en_US"))
+    words: str = get_description(cron, Options(use_24hour_time_format=True, locale_code="en_US"))
     return words[0].lower() + words[1:]

@@ -33,9 +33,7 @@ class Side(NamedTuple):
 def compare(old: Side, new: Side) -> Iterator[Change]:
     """Added and changed matches in their order, then the removed ones. Holds only keys and hashes."""
     unseen = {
-        key: row
-        for chunk in old.chunks()
-        for key, row in zip(chunk.keys, _row_hashes(chunk, old.layout), strict=True)
+        key: row for chunk in old.chunks() for key, row in zip(chunk.keys, _row_hashes(chunk, old.layout), strict=True)
     }
     same_columns = old.layout.columns == new.layout.columns
     added_at: dict[int, str] = {}

@@ -138,9 +138,7 @@ class Document:
     def _scalar(self, event: Any, at: Location) -> str | None:
         start, end = event.start_mark.index, event.end_mark.index
         if event.tag and not event.tag.startswith("tag:yaml.org"):
-            self._doubt(
-                at, event, f"YAML drops '{event.tag}' as a tag; to exclude a value write {{not: ...}}"
-            )
+            self._doubt(at, event, f"YAML drops '{event.tag}' as a tag; to exclude a value write {{not: ...}}")
         if event.style == '"' and re.search(r"\\(?![\"u])", self._text[start:end].replace("\\\\", "")):
             if at[-1:] != ("description",):
                 self._doubt(at, event, "a backslash in double quotes starts an escape; use single quotes")

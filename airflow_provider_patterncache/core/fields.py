@@ -95,9 +95,7 @@ def _positive(duration: timedelta) -> timedelta:
 
 
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=Scalar)]
-Texts = Annotated[
-    tuple[Text, ...], BeforeValidator(one_or_many, json_schema_input_type=Scalar | list[Scalar])
-]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many, json_schema_input_type=Scalar | list[Scalar])]
 Name = Annotated[Text, AfterValidator(checked_name)]
 Wildcard = Annotated[Text, AfterValidator(lambda name: checked_name(name, wildcards=True))]
 ElementPath = Annotated[Text, AfterValidator(element_path)]

@@ -21,6 +21,7 @@ class Node(Struct, eq=False, gc=False):
     paths: Sequence[str | None] | None = None
     """Every route from the database root. The first is ``None`` if it has no primary parent."""
     categories: Sequence[str] | None = None
+    has_children: bool | None = None
 
     def routes(self, primary: bool = False) -> Sequence[str | None]:
         routes = self.paths or (self.path,)

@@ -69,9 +69,7 @@ class IndexWriter:
     def add(self, position: int, chunk: Chunk) -> None:
         shards, count = self._shards, len(self._shards)
         for field, (role, terms) in self._fields.items():
-            for hashed in _hashes(
-                field, (t for element in chunk.columns[role].elements for t in terms(element))
-            ):
+            for hashed in _hashes(field, (t for element in chunk.columns[role].elements for t in terms(element))):
                 shards[hashed % count].append(hashed << 32 | position)
 
     def shards(self) -> Iterator[bytes]:
@@ -94,9 +92,7 @@ class Lookup:
             field = name if name in self._fields else name.removesuffix("__value")
             if field not in self._fields:
                 hint = suggest(name, self._fields)
-                raise UnknownNameError(
-                    f"'{name}' is neither a role nor an attribute with 'value: true'{hint}"
-                )
+                raise UnknownNameError(f"'{name}' is neither a role nor an attribute with 'value: true'{hint}")
             if typed is None:
                 raise ConfigurationError(f"the lookup's '{name}' is None; give a GUID, a path or a value")
             self._wanted[field] = _value_probes(typed) if "__" in field else _identity_probes(typed, pattern)

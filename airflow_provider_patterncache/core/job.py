@@ -63,13 +63,9 @@ class Job(Model):
                 f"'{pattern.name}' selects event frames; pass it as frames=, with an asset pattern"
             )
         try:
-            return cls.model_validate(
-                {**settings, "pattern" if isinstance(pattern, Pattern) else "frames": pattern}
-            )
+            return cls.model_validate({**settings, "pattern" if isinstance(pattern, Pattern) else "frames": pattern})
         except ValidationError as error:
-            found = (
-                f"{'.'.join(map(str, at))}: {message}".removeprefix(": ") for at, message in explain(error)
-            )
+            found = (f"{'.'.join(map(str, at))}: {message}".removeprefix(": ") for at, message in explain(error))
             raise ConfigurationError("; ".join(found)) from None
 
     @model_validator(mode="after")
@@ -77,9 +73,7 @@ class Job(Model):
         if self.referencing and not (self.pattern and self.frames):
             raise Mistakes({("referencing",): "this needs both an asset pattern and 'frames'"})
         if self.referencing and self.pattern and self.referencing not in (roles := self.pattern.filled_roles):
-            raise Mistakes(
-                {("referencing",): f"unknown role '{self.referencing}'{suggest(self.referencing, roles)}"}
-            )
+            raise Mistakes({("referencing",): f"unknown role '{self.referencing}'{suggest(self.referencing, roles)}"})
         return self
 
     @property

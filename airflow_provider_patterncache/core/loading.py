@@ -88,7 +88,7 @@ def read_patterns(path: Path) -> Patterns:
     sound: dict[str, AnyPattern] = {}
     problems: dict[str, list[Problem]] = defaultdict(list)
     first_seen: dict[str, Problem] = {}
-    for file in _files(path.expanduser()):
+    for file in definition_files(path.expanduser()):
         try:
             document = Document(file)
         except DefinitionError as error:
@@ -109,7 +109,7 @@ def read_patterns(path: Path) -> Patterns:
     return Patterns({name: pattern for name, pattern in sound.items() if name not in errors}, errors)
 
 
-def _files(path: Path) -> list[Path]:
+def definition_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():

@@ -55,16 +55,12 @@ class Layout(Struct, frozen=True):
         for role, stored in aliases.items():
             columns += [f"{role}__{field}" for field in ("id", "name", "path", "template")]
             for alias, has_value in stored.items():
-                columns += [
-                    f"{role}__{alias}__{field}" for field in ("web_id", "unit", "value")[: 2 + has_value]
-                ]
+                columns += [f"{role}__{alias}__{field}" for field in ("web_id", "unit", "value")[: 2 + has_value]]
         return cls({role: position for position, role in enumerate(aliases)}, aliases, tuple(columns))
 
     def cells(self, role: str, element: Element | None) -> tuple[Any, ...]:
         """One role's part of a flat row."""
-        cells: tuple[Any, ...] = (
-            (element.id, element.name, element.path, element.template) if element else (None,) * 4
-        )
+        cells: tuple[Any, ...] = (element.id, element.name, element.path, element.template) if element else (None,) * 4
         for alias, has_value in self.aliases[role].items():
             found = element.attributes[alias] if element else None
             cells += ((found.web_id, found.unit, found.value) if found else (None,) * 3)[: 2 + has_value]

@@ -27,7 +27,7 @@ DEFAULT_MAX_MATCHES = 4_194_304
 DAG_TAG = "patterncache"
 DAG_PREFIX = "patterncache__"
 ERROR_DAG_PREFIX = "patterncache_error__"
-_SELECTING = {"database": True, "root": True, "roles": True}
+_SELECTING = {"database", "root", "roles"}
 
 RoleName = Annotated[str, AfterValidator(identifier("role"))]
 
@@ -157,7 +157,7 @@ class Pattern(Definition):
     @property
     def fingerprint(self) -> str:
         """Changes when an edit could change the matches or their rows."""
-        shaping = {"key": True, "allow_empty": True, "max_matches": True}
+        shaping = {"key", "allow_empty", "max_matches"}
         return _digest(self.model_dump(include=_SELECTING | shaping, exclude_defaults=True))
 
     @property

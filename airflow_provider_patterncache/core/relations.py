@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 
 from airflow_provider_patterncache.core.hierarchy import Hierarchy, Node
 from airflow_provider_patterncache.exceptions import HierarchyChangedError
@@ -46,13 +47,15 @@ class Ancestry:
             self._learn(upper)
         # Weakly referenced siblings can share a name, and then a path does not say whose child is whose.
         self._namesakes = {upper for found in self._at.values() if len(found) > 1 for upper in found}
+        self._loops: dict[str, ParentPaths] = {} if primary else self._closing_references(uppers)
         self._starts = list(map(self.parent_paths, lowers))
         if not direct:
             self.look_up_ancestors()
 
     def parent_paths(self, node: Node) -> ParentPaths:
         """Siblings have the same ones, so whatever depends on them is worked out once per family."""
-        return tuple([route[: route.rindex("\\")] for route in node.routes(self._primary) if route])
+        paths = tuple([_parent(route) for route in node.routes(self._primary) if route])
+        return paths + self._loops[node.id] if node.id in self._loops else paths
 
     def look_up_ancestors(self) -> list[Node]:
         """Learn the parents of the lower elements or, for a deep relation, all of their ancestors."""
@@ -67,9 +70,7 @@ class Ancestry:
             unknown = {path for path in unknown if path.lower() not in self._at}
             for found in filter(None, self._hierarchy.elements_at(sorted(unknown))):
                 self._learn(found)
-            reached = (
-                () if self._direct else (node for path in paths for node in self._at.get(path.lower(), ()))
-            )
+            reached = () if self._direct else (node for path in paths for node in self._at.get(path.lower(), ()))
             paths = {path for node in reached for path in self.parent_paths(node)}
         return list(self._by_id.values())
 
@@ -85,24 +86,34 @@ class Ancestry:
 
     def uppers_above(self) -> set[Node]:
         """Every upper element that is above some lower one."""
-        return {
-            up
-            for start in set(self._starts)
-            for up in self._climb(start, self._uppers.__contains__, past=True)
-        }
+        return {up for start in set(self._starts) for up in self._climb(start, self._uppers.__contains__, past=True)}
 
     def nearest(self, lower: Node, fits: Callable[[Node], bool]) -> list[Node]:
         """On each route up, the first upper element that fits."""
 
         def stops(node: Node) -> bool:
-            return (
-                node in self._uppers
-                and node.id != lower.id
-                and fits(node)
-                and self._really_holds(node, lower)
-            )
+            return node in self._uppers and node.id != lower.id and fits(node) and self._really_holds(node, lower)
 
         return list(self._climb(self.parent_paths(lower), stops, past=False))
+
+    def _closing_references(self, uppers: Sequence[Node]) -> dict[str, ParentPaths]:
+        """
+        By lower element, those of its own descendants that reference it. A server may list no path that
+        loops, so these are asked for by path. Few patterns have a lower element above an upper one at all.
+        """
+        holders = [upper for upper in uppers if upper.has_children is not False]
+        ancestors = {parent: list(_path_and_above(parent)) for parent in {_parent(upper.path) for upper in holders}}
+        wanted = {path for paths in ancestors.values() for path in paths}
+        lowers = {lower.path: lower for lower in self._lowers if lower.path in wanted}
+        if not lowers:
+            return {}
+        pairs = [(up, lowers[path]) for up in holders for path in ancestors[_parent(up.path)] if path in lowers]
+        found = self._hierarchy.elements_at([f"{upper.path}\\{lower.name}" for upper, lower in pairs])
+        loops: dict[str, ParentPaths] = {}
+        for (upper, lower), child in zip(pairs, found, strict=True):
+            if child and child.id == lower.id:
+                loops[lower.id] = (*loops.get(lower.id, ()), upper.path)
+        return loops
 
     def _climb(self, start: ParentPaths, wanted: Callable[[Node], bool], *, past: bool) -> Iterator[Node]:
         ahead = list(self._parents(start))
@@ -131,9 +142,7 @@ class Ancestry:
         return list(parents)
 
     def _upwards(self, path: str) -> Iterator[str]:
-        while _is_element(path):
-            yield path
-            path = "" if self._direct else path[: path.rindex("\\")]
+        return islice(_path_and_above(path), 1 if self._direct else None)
 
     def _learn(self, node: Node) -> None:
         known = self._by_id.setdefault(node.id, node)
@@ -153,6 +162,16 @@ class Ancestry:
 def refuse_if_moved(before: Node, after: Node) -> None:
     if set(before.routes()) != set(after.routes()):
         raise HierarchyChangedError(f"{before.path} was renamed or moved while the pattern was resolving")
+
+
+def _parent(path: str) -> str:
+    return path[: path.rindex("\\")]
+
+
+def _path_and_above(path: str) -> Iterator[str]:
+    while _is_element(path):
+        yield path
+        path = _parent(path)
 
 
 def _is_element(path: str) -> bool:

@@ -36,9 +36,7 @@ class Resolution:
             counts[row] -= len(ids)
 
         def group(row: int) -> Sequence[Node]:
-            return (
-                [node for node in groups[row] if node.id not in taken[row]] if row in taken else groups[row]
-            )
+            return [node for node in groups[row] if node.id not in taken[row]] if row in taken else groups[row]
 
         if role.one and max(counts, default=0) > 1:
             row = next(row for row, count in enumerate(counts) if count > 1)
@@ -110,9 +108,7 @@ class Resolution:
                 )
 
     def describe(self, row: int) -> str:
-        return ", ".join(
-            f"{role} {node.path}" for role, column in self.columns.items() if (node := column[row])
-        )
+        return ", ".join(f"{role} {node.path}" for role, column in self.columns.items() if (node := column[row]))
 
     def elements_per_role(self) -> dict[str, int]:
         return {role: len(distinct(column)) for role, column in self.columns.items()}

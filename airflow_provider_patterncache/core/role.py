@@ -137,9 +137,7 @@ Test = Annotated[
     Condition,
     BeforeValidator(_short_for("equals", "in"), json_schema_input_type=Scalar | list[Scalar] | Condition),
 ]
-Stored = Annotated[
-    AttributeSpec, BeforeValidator(_short_for("path"), json_schema_input_type=str | AttributeSpec)
-]
+Stored = Annotated[AttributeSpec, BeforeValidator(_short_for("path"), json_schema_input_type=str | AttributeSpec)]
 Alias = Annotated[str, AfterValidator(identifier("alias"))]
 
 
@@ -207,6 +205,4 @@ class Role(Model):
     @property
     def is_direct(self) -> bool:
         """Whether the relation is a single hop. ``above`` with no selector means the parents."""
-        return bool(
-            self.child_of or (self.above and not (self.template or self.name or self.category or self.where))
-        )
+        return bool(self.child_of or (self.above and not (self.template or self.name or self.category or self.where)))

@@ -37,9 +37,7 @@ def known_template(hierarchy: Hierarchy, typed: str, kind: str) -> str:
         raise ResolutionError(f"unknown template '{typed}' in {hierarchy.path}{hint}")
     if template.kind != kind:
         found, needed = (name.replace("EventFrame", "event frame").lower() for name in (template.kind, kind))
-        raise ResolutionError(
-            f"'{template.name}' is an {found} template, where an {needed} template is needed"
-        )
+        raise ResolutionError(f"'{template.name}' is an {found} template, where an {needed} template is needed")
     return template.name
 
 
@@ -139,9 +137,7 @@ class Pools:
 
         def fetch() -> list[Node]:
             primary = role.references == "primary"
-            return Ancestry(
-                self._hierarchy, [], anchors, direct=role.is_direct, primary=primary
-            ).look_up_ancestors()
+            return Ancestry(self._hierarchy, [], anchors, direct=role.is_direct, primary=primary).look_up_ancestors()
 
         self._within[name], self._refetch[name] = None, fetch
         return fetch()
@@ -159,15 +155,11 @@ class Pools:
 
     def below_root(self, nodes: list[Node]) -> list[Node]:
         assert self.root is not None
-        return Ancestry(self._hierarchy, [self.root], nodes, direct=False, primary=False).lowers_by_upper()[
-            self.root
-        ]
+        return Ancestry(self._hierarchy, [self.root], nodes, direct=False, primary=False).lowers_by_upper()[self.root]
 
     def template_fault(self, name: str, node: Node) -> str | None:
         needed = self._searches[name].template
-        if not needed or needed in (
-            self._lineage(node) if self._pattern.roles[name].derived else [node.template]
-        ):
+        if not needed or needed in (self._lineage(node) if self._pattern.roles[name].derived else [node.template]):
             return None
         has = f"its template is '{node.template}'" if node.template else "it has no template"
         return f"{has}, and the role needs '{needed}'"

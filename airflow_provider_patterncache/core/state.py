@@ -81,11 +81,11 @@ class Status:
 
     @property
     def cadence(self) -> str | None:
-        return self.declared.pattern and self.declared.pattern.settings.cadence
+        return self.declared.pattern.settings.cadence if self.declared.pattern else None
 
     @property
     def mode(self) -> str | None:
-        return self.declared.pattern and self.declared.pattern.settings.mode
+        return self.declared.pattern.settings.mode if self.declared.pattern else None
 
     @property
     def failure(self) -> Failure | None:
@@ -133,9 +133,7 @@ class Status:
     @property
     def note(self) -> str | None:
         """Why readers are not getting the stored matches, and whether that will mend itself."""
-        fault = (self.outdated and f"Outdated: {self.outdated}") or (
-            self.expired and f"Expired: {self.expired}"
-        )
+        fault = (self.outdated and f"Outdated: {self.outdated}") or (self.expired and f"Expired: {self.expired}")
         if fault and self.next_build is None and self.state not in (State.RUNNING, State.ON_DEMAND):
             return f"{fault}. No build is coming, so rebuild it."
         return fault and f"{fault}."

@@ -77,9 +77,7 @@ class Inquiry:
         for later, left in self._left_after.items():
             if name in left and node.id not in left[name]:
                 if self._pattern.roles[later].presence == "absent":
-                    return Finding(
-                        Stage.PARTNERED, name, f"it has a '{later}', which the pattern says must be absent"
-                    )
+                    return Finding(Stage.PARTNERED, name, f"it has a '{later}', which the pattern says must be absent")
                 return Finding(Stage.PARTNERED, name, f"it has no partner for role '{later}'")
         count = sum(1 for found in self._resolution.columns[name] if found and found.id == node.id)
         return Finding(Stage.MATCHED, name, f"it is in {count:,} {'match' if count == 1 else 'matches'}")
@@ -91,9 +89,7 @@ class Inquiry:
             return None if inside else f"it is outside the root, {self._pattern.root}"
         if role.above:
             return None
-        ancestry = Ancestry(
-            self._hierarchy, [], [node], direct=role.is_direct, primary=role.references == "primary"
-        )
+        ancestry = Ancestry(self._hierarchy, [], [node], direct=role.is_direct, primary=role.references == "primary")
         uppers = [up for up in ancestry.look_up_ancestors() if up.id != node.id]
         uppers = [up for up in uppers if not pools.selector_fault(role.anchor, up)]
         names = list(self._pattern.roles)
@@ -103,9 +99,7 @@ class Inquiry:
         if not uppers:
             return f"it is not {_RELATED[role.relation or '']} any element that fits role '{role.anchor}'"
         upper = max(uppers, key=lambda up: len(up.path))
-        return (
-            f"its '{role.anchor}', {upper.path}, is not matched: {self._in_role(role.anchor, upper).reason}"
-        )
+        return f"its '{role.anchor}', {upper.path}, is not matched: {self._in_role(role.anchor, upper).reason}"
 
     def _last_reason(self, name: str, node: Node) -> str:
         role = self._pattern.roles[name]

@@ -84,15 +84,11 @@ class Record(NamedTuple):
 
 def stream_aliases(layout: Layout, named: Sequence[str] | None) -> list[tuple[str, str]]:
     """The (role, alias) pairs to read: those named, or else all that do not say ``value: true``."""
-    known = {
-        f"{role}__{alias}": (role, alias) for role, aliases in layout.aliases.items() for alias in aliases
-    }
+    known = {f"{role}__{alias}": (role, alias) for role, aliases in layout.aliases.items() for alias in aliases}
     if named is None:
         streams = [(role, alias) for role, alias in known.values() if not layout.aliases[role][alias]]
         if not streams:
-            raise ConfigurationError(
-                "there are no values to read: give a role 'attributes', without 'value: true'"
-            )
+            raise ConfigurationError("there are no values to read: give a role 'attributes', without 'value: true'")
         return streams
     for name in named:
         if name not in known:
@@ -147,9 +143,7 @@ class Values:
         try:
             import pandas
         except ImportError as error:
-            raise ConfigurationError(
-                "this needs 'airflow-provider-patterncache[pandas]' installed"
-            ) from error
+            raise ConfigurationError("this needs 'airflow-provider-patterncache[pandas]' installed") from error
         frame = pandas.DataFrame(list(self), columns=list(Record._fields))
         frame["time"] = pandas.to_datetime(frame.pop("time_ns").astype("int64"), unit="ns", utc=True)
         return frame

@@ -44,20 +44,14 @@ class LocalAirflow:
     :param prefix: A path for ``[api] base_url``, such as ``/airflow``.
     """
 
-    def __init__(
-        self, home: Path, dags: Path, settings: Mapping[str, str], port: int, prefix: str = ""
-    ) -> None:
+    def __init__(self, home: Path, dags: Path, settings: Mapping[str, str], port: int, prefix: str = "") -> None:
         self.home, self.url = home.absolute(), f"http://127.0.0.1:{port}{prefix}"
         self.passwords = {user: secrets.token_urlsafe(9) for user in ("admin", "viewer")}
         self.processes: dict[str, psutil.Popen] = {}
         self._http = requests.Session()
         self._http.trust_env = False
         self.environment = {
-            **{
-                name: value
-                for name, value in os.environ.items()
-                if not name.lstrip("_").startswith("AIRFLOW")
-            },
+            **{name: value for name, value in os.environ.items() if not name.lstrip("_").startswith("AIRFLOW")},
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
             "no_proxy": "127.0.0.1,localhost",
             "AIRFLOW_HOME": str(self.home),
@@ -152,9 +146,7 @@ class LocalAirflow:
                     log = (self.home / "logs" / f"{name}.log").read_text(errors="replace")
                     raise DemoError(f"Airflow's {name} stopped:\n{log[-3000:]}")
             if time.monotonic() > deadline:
-                raise DemoError(
-                    f"waited {seconds:g} seconds for {what}; the logs are in {self.home / 'logs'}"
-                )
+                raise DemoError(f"waited {seconds:g} seconds for {what}; the logs are in {self.home / 'logs'}")
             time.sleep(0.4)
         return found
 

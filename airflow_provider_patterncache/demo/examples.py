@@ -47,10 +47,7 @@ class Examples:
 
     def check(self) -> list[Count]:
         """Wait for each example's first run, and count what it did."""
-        return [
-            Count(dag, what, self._count(dag, task, what), expected)
-            for dag, task, what, expected in _EXAMPLES
-        ]
+        return [Count(dag, what, self._count(dag, task, what), expected) for dag, task, what, expected in _EXAMPLES]
 
     def _count(self, dag_id: str, task_id: str, what: str) -> int:
         run = self.airflow.wait_for(f"a run of {dag_id}", lambda: self._finished_run(dag_id))
@@ -59,9 +56,7 @@ class Examples:
         if run["state"] != "success":
             failed = ", ".join(task["task_id"] for task in tasks if task["state"] == "failed")
             raise DemoError(f"{dag_id} failed in {failed}; to keep the logs, run the demo with --home FOLDER")
-        indexes = [
-            task["map_index"] for task in tasks if task["task_id"] == task_id and task["state"] == "success"
-        ]
+        indexes = [task["map_index"] for task in tasks if task["task_id"] == task_id and task["state"] == "success"]
         if what == "mapped tasks":
             return len(indexes)
         result = f"{route}/{task_id}/xcomEntries/return_value?deserialize=true&stringify=false&map_index="

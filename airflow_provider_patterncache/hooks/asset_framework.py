@@ -40,14 +40,16 @@ class AssetFrameworkHook(HttpHook):
 
         return Client(Endpoint.from_connection(find_connection(self.piwebapi_conn_id)))
 
-    def get_conn(
-        self, headers: dict[Any, Any] | None = None, extra_options: dict[str, Any] | None = None
-    ) -> Session:
+    def get_conn(self, headers: dict[Any, Any] | None = None, extra_options: dict[str, Any] | None = None) -> Session:
         """The hook's one session. Unlike ``HttpHook``, it sends none of the connection's extras as headers."""
         endpoint = self.client.endpoint
         self.base_url, self._base_url_initialized = endpoint.url, True
         self.merged_extra = {"timeout": endpoint.timeout, "allow_redirects": False, **(extra_options or {})}
-        return self.client.session
+        return self._session
+
+    @cached_property
+    def _session(self) -> Session:
+        return self.client.transport.new_session()
 
     def get(self, route: str, **parameters: Any) -> dict[str, Any]:
         """

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from airflow.sdk import BaseHook, conf
 from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
+from airflow.sdk.log import mask_secret
 
 from airflow_provider_patterncache.exceptions import ConfigurationError
 
@@ -18,12 +19,17 @@ _LIBPQ = {"application_name", "connect_timeout", "gssencmode", "host", "options"
 
 def find_connection(conn_id: str) -> Any:
     try:
-        return BaseHook.get_connection(conn_id)
+        connection = BaseHook.get_connection(conn_id)
     except AirflowNotFoundException as error:
         variable = f"AIRFLOW_CONN_{conn_id.upper()}"
         raise ConfigurationError(
             f"connection '{conn_id}' is not defined; add it in Airflow, or set {variable}"
         ) from error
+
+    # Airflow masks the password, and extras whose names look secret, but not one inside a URL.
+    if "@" in (proxy := str(connection.extra_dejson.get("proxy"))):
+        mask_secret(proxy.rpartition("@")[0].rpartition(":")[2])
+    return connection
 
 
 def database_url(connection: Any) -> sa.URL | None:
@@ -44,11 +50,7 @@ def database_url(connection: Any) -> sa.URL | None:
         connection.host or None,
         connection.port,
         connection.schema or None,
-        {
-            key: str(value)
-            for key, value in extras.items()
-            if key in _LIBPQ or key.startswith(("ssl", "keepalives"))
-        },
+        {key: str(value) for key, value in extras.items() if key in _LIBPQ or key.startswith(("ssl", "keepalives"))},
     )
 
 

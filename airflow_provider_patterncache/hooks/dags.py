@@ -27,11 +27,7 @@ def cache_dags(others: Mapping[str, list[Pattern]]) -> list[Declared]:
     with create_session() as session:
         dags = {row.dag_id: row for row in session.execute(wanted)}
         versions = SerializedDagModel.get_latest_serialized_dags(dag_ids=list(dags), session=session)
-        found = [
-            cache
-            for version in versions
-            for cache in _declared(dags[version.dag_id], version.data or {}, others)
-        ]
+        found = [cache for version in versions for cache in _declared(dags[version.dag_id], version.data or {}, others)]
     return sorted(found, key=lambda cache: str(cache.dag_id).startswith(DAG_PREFIX))  # the factory's DAG wins
 
 
@@ -46,7 +42,5 @@ def _declared(dag: Any, serialized: dict[str, Any], built: Mapping[str, list[Pat
     tasks = (entry["__var"] for entry in serialized.get("dag", {}).get("tasks", ()))
     for task in (task for task in tasks if task.get("task_type") in _BUILDERS and not task.get("_is_mapped")):
         # A task that is given only a name carries no definition.
-        for pattern in (
-            [parse_pattern(task["doc_json"])] if task.get("doc_json") else built.get(dag.dag_id, ())
-        ):
+        for pattern in [parse_pattern(task["doc_json"])] if task.get("doc_json") else built.get(dag.dag_id, ()):
             yield Declared(pattern.name, pattern, dag.dag_id, dag.is_paused, dag.next_dagrun_create_after)

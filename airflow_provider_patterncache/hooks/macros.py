@@ -23,5 +23,5 @@ def lookup_macro(**aliases: PatternLike) -> Callable[..., list[Match]]:
 
     ``{"lookup": lookup_macro(pumps=patterns["pump_weather"])}`` gives ``{{ lookup("pumps", pump=...) }}``.
     """
-    known = {**{getattr(pattern, "name", pattern): pattern for pattern in aliases.values()}, **aliases}
+    known = {str(getattr(pattern, "name", pattern)): pattern for pattern in aliases.values()} | aliases
     return lambda name, /, **criteria: lookup(known.get(name, name), **criteria)

@@ -138,9 +138,7 @@ class PatternCacheHook(BaseHook):
 
         if bool(path) == bool(table) or bool(table) != bool(conn_id):
             raise ConfigurationError("an export needs either a path, or a table and its connection")
-        write = (
-            table_writer(sql_engine(conn_id), table) if table and conn_id else file_writer(str(path), format)
-        )
+        write = table_writer(sql_engine(conn_id), table) if table and conn_id else file_writer(str(path), format)
         with self.matches(pattern, mode) as matches:
             write(matches.layout.columns, matches.tuples())
             return len(matches)

@@ -29,9 +29,7 @@ class AirflowResources:
     def origin(self) -> Origin:
         if (task := _running_task()) is None:
             return Origin()
-        return Origin(
-            task.dag_id, task.run_id, task.task_id, -1 if task.map_index is None else task.map_index
-        )
+        return Origin(task.dag_id, task.run_id, task.task_id, -1 if task.map_index is None else task.map_index)
 
     def endpoint(self, conn_id: str) -> Endpoint:
         if conn_id not in self._endpoints:

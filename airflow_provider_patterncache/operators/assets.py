@@ -18,6 +18,4 @@ def cache_asset(pattern: Definition | str) -> Asset:
 
 def outlet(pattern: Definition | str) -> AssetAlias:
     """An Asset as an outlet would get an event on every success; through an alias the task chooses."""
-    return AssetAlias(
-        f"patterncache__{_name(pattern)}" if isinstance(pattern, Definition) else "patterncache"
-    )
+    return AssetAlias(f"patterncache__{_name(pattern)}" if isinstance(pattern, Definition) else "patterncache")

@@ -39,9 +39,10 @@ class PatternCacheOperator(BaseOperator):
     ui_color = "#dbeafe"
 
     def execute(self, context: Context) -> Any:
-        for link in self.operator_extra_links:
-            if task := context.get("ti"):  # Airflow itself stores a link only once the task has ended
-                task.xcom_push(link.xcom_key, link.get_link(self, ti_key=task))
+        task: Any = context.get("ti")
+        for link in self.operator_extra_links if task else ():
+            # Airflow itself stores a link only once the task has ended.
+            task.xcom_push(link.xcom_key, link.get_link(self, ti_key=task))
         with airflow_errors():
             return self.work(PatternCacheHook().get_conn(), context)
 

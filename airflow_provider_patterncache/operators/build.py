@@ -57,10 +57,9 @@ class _PublishingTask(_BuildTask):
         if "outlet_events" in context and builds.take_announcement(build):
             # The counts of the build that made the change, which is an earlier one if that could not announce it.
             report = next((b for b in builds.history(build.pattern) if b.id == build.revision), build).report
-            counts = {"added": report.added, "removed": report.removed, "changed": report.changed}
-            context["outlet_events"][self._outlet].add(
-                cache_asset(build.pattern), extra={**build.reference, **counts}
-            )
+            extra: dict[str, Any] = {**build.reference}
+            extra |= {"added": report.added, "removed": report.removed, "changed": report.changed}
+            context["outlet_events"][self._outlet].add(cache_asset(build.pattern), extra=extra)
         return build.reference
 
 
@@ -100,9 +99,7 @@ class PatternCacheBuildOperator(_PublishingTask):
         if self.build_slice:
             write_slice(resources, self.build_slice)
             return None
-        build = build_whole(
-            resources, find_pattern(self.pattern), accept_removals=self.accepts_removals(context)
-        )
+        build = build_whole(resources, find_pattern(self.pattern), accept_removals=self.accepts_removals(context))
         return self.announce(resources, build, context)
 
 

@@ -101,9 +101,7 @@ class AttributeReader:
             for handle in self._handles([(owner, each.path) for owner, each in asked])
         ]
         web_ids = [id_only(handle.web_id) if handle else "" for handle in handles]
-        values = self._values(
-            [web_id for web_id, (_, each) in zip(web_ids, asked, strict=True) if each.value]
-        )
+        values = self._values([web_id for web_id, (_, each) in zip(web_ids, asked, strict=True) if each.value])
         for handle, web_id, (_, each) in zip(handles, web_ids, asked, strict=True):
             if handle is None:
                 yield None
@@ -139,9 +137,7 @@ class AttributeReader:
     def _by_owner(self, asked: list[tuple[Owner, str]]) -> Iterator[_Handle | None]:
         size = self._client.page_size
         resources = [
-            resource(
-                self._route(owner), nameFilter=path.rpartition("|")[2], maxCount=min(size, 100), **_LISTING
-            )
+            resource(self._route(owner), nameFilter=path.rpartition("|")[2], maxCount=min(size, 100), **_LISTING)
             for owner, path in asked
         ]
         replies = self._client.get_each(resources, Items[_ListedHandle], SINGLES_PER_BATCH)
@@ -165,15 +161,11 @@ class AttributeReader:
         resources = list(repeated(base, "webId", distinct))
         for reply in self._client.get_each(resources, Items[_Stream], REQUESTS_PER_BATCH):
             for stream in () if isinstance(reply, RequestError) else reply.items or ():
-                if stream.value and not (
-                    stream.web_exception or stream.value.web_exception or stream.value.errors
-                ):
+                if stream.value and not (stream.web_exception or stream.value.web_exception or stream.value.errors):
                     values[id_only(stream.web_id)] = stream.value.usable()
         # A stream set may leave static attributes out, or refuse them all over one. Singly, each gets a status.
         rest = [web_id for web_id in distinct if web_id not in values]
-        singles = self._client.get_each(
-            [f"attributes/{w}/value" for w in rest], TimedValue, SINGLES_PER_BATCH
-        )
+        singles = self._client.get_each([f"attributes/{w}/value" for w in rest], TimedValue, SINGLES_PER_BATCH)
         for web_id, single in zip(rest, singles, strict=True):
             if isinstance(single, RequestError) and single.status not in _NO_VALUE:
                 raise single

@@ -1,22 +1,16 @@
-"""Requests to PI Web API, singly and in batches, with one layer of retries and one limit."""
+"""Requests to PI Web API, singly and in batches, with one layer of retries."""
 
 from __future__ import annotations
 
 import logging
 import re
-import ssl
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import msgspec
-import requests
 import tenacity
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
 
 from airflow_provider_patterncache.core.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import (
@@ -28,12 +22,11 @@ from airflow_provider_patterncache.exceptions import (
 )
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.piwebapi.replies import NoItemsError, R, Reply, failure, interpret
-from airflow_provider_patterncache.piwebapi.session import open_session
+from airflow_provider_patterncache.piwebapi.transport import Transport, asked_wait
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-MAX_REPLY_BYTES = 256 * 2**20
 _LONGEST_URL = 2000  # proxies and HTTP.sys refuse long ones; a batch carries those
 _LONGEST_WAIT = 60
 
@@ -48,12 +41,6 @@ def resource(route: str, **parameters: Any) -> str:
     return f"{route}?{urlencode(given, doseq=True, quote_via=quote)}" if given else route
 
 
-@dataclass
-class Traffic:
-    requests: int = 0
-    bytes: int = 0
-
-
 class _Part(msgspec.Struct, rename="pascal"):
     status: int
     headers: dict[str, Any] | None = None
@@ -64,29 +51,25 @@ class Client:
     """
     Safe to share between threads, and never has more than ``max_requests`` requests open.
 
-    ``on_request`` is told each resource that is asked for, in a batch too. ``on_reply`` is a sign of life.
+    ``on_request`` is told each resource that is asked for, in a batch too.
     """
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self.session = open_session(endpoint)
-        self.traffic = Traffic()
+        self.transport = Transport(endpoint)
         self.page_size = endpoint.page_size
         """Lowered once the server turns out to have a smaller cap."""
-        self.on_reply: Callable[[], object] = lambda: None
         self.on_request: Callable[[str], object] = lambda resource: None
-        self._slots = threading.BoundedSemaphore(endpoint.max_requests)
-        self._counting = threading.Lock()
 
     def close(self) -> None:
-        self.session.close()
+        self.transport.close()
 
     def get(self, resource: str, shape: type[R], headers: Mapping[str, str] | None = None) -> R:
         """:raises RequestError: it was refused, or still failed after the retries."""
 
         def ask(wanted: str) -> R:
             self.on_request(wanted)
-            status, body, retry_after = self._send("GET", wanted, headers=headers)
+            status, body, retry_after = self.transport.send("GET", wanted, headers=headers)
             return interpret(self._describe(wanted), status, body, shape, retry_after)
 
         def attempt() -> R:
@@ -101,7 +84,7 @@ class Client:
         """``get``, for a reply of any shape."""
 
         def attempt() -> dict[str, Any]:
-            status, body, retry_after = self._send("GET", resource)
+            status, body, retry_after = self.transport.send("GET", resource)
             interpret(self._describe(resource), status, body, Reply, retry_after)
             return msgspec.json.decode(body, type=dict[str, Any])
 
@@ -153,7 +136,7 @@ class Client:
                 try:
                     if (part := parts.get(str(index))) is None:
                         raise UnavailableError(f"{what} was left out of a batch's reply")
-                    answers[index] = interpret(what, part.status, part.content, shape, _wait(part.headers))
+                    answers[index] = interpret(what, part.status, part.content, shape, asked_wait(part.headers))
                 except UnavailableError as error:
                     passing = error
                     pending[index] = _all_fields(wanted) if isinstance(error, NoItemsError) else wanted
@@ -172,50 +155,15 @@ class Client:
 
     def _post_batch(self, resources: Mapping[int, str]) -> dict[str, _Part]:
         url = self.endpoint.url
-        batch = {
-            str(key): {"Method": "GET", "Resource": f"{url}/{wanted}"} for key, wanted in resources.items()
-        }
+        batch = {str(key): {"Method": "GET", "Resource": f"{url}/{wanted}"} for key, wanted in resources.items()}
         headers = {"Content-Type": "application/json"}
-        status, body, retry_after = self._send("POST", "batch", msgspec.json.encode(batch), headers)
+        status, body, retry_after = self.transport.send("POST", "batch", msgspec.json.encode(batch), headers)
         if status not in (200, 207):
             raise failure(f"POST {url}/batch", status, "", retry_after)
         try:
             return msgspec.json.decode(body, type=dict[str, _Part])
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise UnavailableError(f"POST {url}/batch answered with a broken reply ({error})") from error
-
-    def _send(
-        self, method: str, resource: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
-    ) -> tuple[int, bytes, float]:
-        url, timeout = self.endpoint.url, self.endpoint.timeout
-        try:
-            with (
-                self._slots,
-                self.session.request(
-                    method,
-                    f"{url}/{resource}",
-                    data=body,
-                    headers=headers,
-                    timeout=(min(timeout, 10), timeout),
-                    verify=self.session.verify,  # or REQUESTS_CA_BUNDLE would override the connection
-                    allow_redirects=False,
-                    stream=True,
-                ) as response,
-            ):
-                content = _read(response)
-        except requests.Timeout as error:
-            raise UnavailableError(f"{url} did not answer within {timeout:g} s") from error
-        except requests.RequestException as error:
-            root = _root_cause(error)
-            if isinstance(root, ssl.SSLCertVerificationError):
-                advice = "for a private CA, set the connection's 'ca_bundle'"
-                raise EndpointError(f"{url} is not trusted ({root.verify_message}); {advice}") from error
-            raise UnavailableError(f"{url} could not be read: {root}") from error
-        with self._counting:
-            self.traffic.requests += 1
-            self.traffic.bytes += len(content)
-        self.on_reply()
-        return response.status_code, content, _wait(response.headers)
 
     def _describe(self, resource: str) -> str:
         return f"GET {self.endpoint.url}/{resource.partition('?')[0]}"
@@ -229,26 +177,4 @@ def _kept(error: RequestError) -> RequestError:
     """The error, if it is about one resource. Anything else fails the whole call."""
     if isinstance(error, UnavailableError | LoginRefusedError | EndpointError):
         raise error
-    return error
-
-
-def _read(response: requests.Response) -> bytes:
-    pieces, size = [], 0
-    for piece in response.iter_content(2**20):
-        pieces.append(piece)
-        if (size := size + len(piece)) > MAX_REPLY_BYTES:
-            raise EndpointError(f"a reply is larger than {MAX_REPLY_BYTES >> 20} MB; lower 'page_size'")
-    return b"".join(pieces)
-
-
-def _wait(headers: Mapping[str, Any] | None) -> float:
-    try:
-        return Retry().parse_retry_after(str((headers or {}).get("Retry-After", 0)))
-    except InvalidHeader:
-        return 0
-
-
-def _root_cause(error: BaseException) -> BaseException:
-    while cause := error.__cause__ or error.__context__:
-        error = cause
     return error

@@ -34,6 +34,7 @@ class _Element(Node, eq=False, gc=False, kw_only=True):
     template: str | None = field(name="TemplateName", default=None)
     paths: tuple[str | None, ...] | None = field(name="Paths", default=None)
     categories: tuple[str, ...] | None = field(name="CategoryNames", default=None)
+    has_children: bool | None = field(name="HasChildren", default=None)
     errors: list[Any] | None = field(name="Errors", default=None)
     web_exception: WebException | None = field(name="WebException", default=None)
 
@@ -113,9 +114,7 @@ class Database:
     def web_id(self) -> str:
         web_id = id_only(self._found.web_id)
         if not web_id.startswith("I1RD"):
-            raise EndpointError(
-                f"{self.client.endpoint.url} does not give WebID 2.0, which this provider needs"
-            )
+            raise EndpointError(f"{self.client.endpoint.url} does not give WebID 2.0, which this provider needs")
         return web_id
 
     @cached_property
@@ -143,9 +142,7 @@ class Database:
 
     def _list_templates(self, query: str | None = None) -> dict[str, _Named]:
         route, fields = f"assetdatabases/{self.web_id}/elementtemplates", ("BaseTemplate", "InstanceType")
-        found, _ = within_cap(
-            self.client, lambda n: _names(self.client, route, *fields, query=query, maxCount=n)
-        )
+        found, _ = within_cap(self.client, lambda n: _names(self.client, route, *fields, query=query, maxCount=n))
         return {template.name.lower(): template for template in found}
 
     def _template(self, name: str) -> _Named | None:
@@ -155,7 +152,7 @@ class Database:
 
     def template(self, name: str) -> Template | None:
         found = self._template(name)
-        return found and Template(found.name, found.base_template or None, found.instance_type)
+        return Template(found.name, found.base_template or None, found.instance_type) if found else None
 
     def template_names(self) -> list[str]:
         return [template.name for template in self._templates.values()]
@@ -164,18 +161,13 @@ class Database:
         found = self._template(template)
         route = f"elementtemplates/{found and found.web_id}/attributetemplates"
         paths: list[str] = []
+
+        def next_page(size: int) -> list[_Named]:
+            everything = {"showInherited": True, "showDescendants": True}
+            return _names(self.client, route, **everything, startIndex=len(paths), maxCount=size)
+
         while True:
-            page, size = within_cap(
-                self.client,
-                lambda size: _names(
-                    self.client,
-                    route,
-                    showInherited=True,
-                    showDescendants=True,
-                    startIndex=len(paths),
-                    maxCount=size,
-                ),
-            )
+            page, size = within_cap(self.client, next_page)
             paths += (attribute.path.partition("|")[2] for attribute in page)
             if len(page) != size:
                 return paths
@@ -224,12 +216,10 @@ class Database:
             _Elements,
             **parameters,
             associations="Paths" if all_routes else None,
-            selectedFields=selected("Items.", [*_ELEMENT, "Paths"] if all_routes else _ELEMENT),
+            selectedFields=selected("Items.", [*_ELEMENT, "Paths", "HasChildren"] if all_routes else _ELEMENT),
         )
         if all_routes and found and found[0].paths is None:
-            raise EndpointError(
-                "this PI Web API does not list an element's paths; 2018 SP1 or later is needed"
-            )
+            raise EndpointError("this PI Web API does not list an element's paths; 2018 SP1 or later is needed")
         return list(found)
 
     def elements_at(self, paths: Sequence[str]) -> list[Node | None]:

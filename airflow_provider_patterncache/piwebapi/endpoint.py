@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from airflow_provider_patterncache.exceptions import ConfigurationError
 
 _DEFAULT_PORTS = {"https": 443, "http": 80}
+
+LoginMethod = Literal["basic", "kerberos", "bearer", "ntlm", "anonymous"]
 
 
 class Endpoint(BaseModel):
@@ -21,8 +23,17 @@ class Endpoint(BaseModel):
     url: str
     login: str | None = None
     password: SecretStr = SecretStr("")
+    auth: Annotated[LoginMethod | None, BeforeValidator(lambda typed: typed and str(typed).lower())] = None
+    """By default Basic if there is a login, and otherwise anonymous."""
+    keytab: str | None = None
+    token_url: str | None = None
+    scope: str = "system"
     verify: bool = True
     ca_bundle: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
+    proxy: SecretStr | None = None
+    """By default the environment's. ``none`` goes direct."""
     timeout: Annotated[float, Field(gt=0)] = 60
     max_requests: Annotated[int, Field(ge=1, le=64)] = 4
     page_size: Annotated[int, Field(ge=2)] = 2000
@@ -42,12 +53,14 @@ class Endpoint(BaseModel):
             own = {"url": url, "login": connection.login or None, "password": connection.password or ""}
             return cls.model_validate(extras | own)
         except ValidationError as error:
-            fault = "; ".join(
-                f"'{e['loc'][0]}': {e['msg']}" if e["loc"] else e["msg"] for e in error.errors()
-            )
+            fault = "; ".join(f"'{e['loc'][0]}': {e['msg']}" if e["loc"] else e["msg"] for e in error.errors())
         except ValueError as error:
             fault = str(error)
         raise ConfigurationError(f"connection '{connection.conn_id}' cannot be used: {fault}")
+
+    @property
+    def login_method(self) -> LoginMethod:
+        return self.auth or ("basic" if self.login else "anonymous")
 
     @property
     def identity(self) -> str:
@@ -61,9 +74,9 @@ def base_url(host: str | None, scheme: str | None, port: int | None) -> str:
     # A connection given as a URI has its path in the schema field.
     scheme = (scheme or "").strip("/ ")
     scheme, path = (scheme.lower(), "") if scheme.lower() in _DEFAULT_PORTS else ("https", scheme)
-    parts = urlsplit(host if "://" in host else f"{scheme}://{host}")
-    if parts.username or parts.password:
+    if "@" in host:
         raise ValueError("its host holds a login; move that to the Login and Password fields")
+    parts = urlsplit(host if "://" in host else f"{scheme}://{host}")
     if not parts.hostname or parts.scheme not in _DEFAULT_PORTS:
         raise ValueError("its host must be like https://pi.example.com/piwebapi, or a bare host name")
     if port and parts.port and port != parts.port:

@@ -75,9 +75,7 @@ def look_up(
     unsure = [identifier for identifier in distinct if identifier not in found]
     query = {"selectedFields": selected("", fields), "webIdType": "IDOnly", **more}
     singles = [
-        resource(kind, path=identifier, **query)
-        if by == "path"
-        else resource(f"{kind}/{identifier}", **query)
+        resource(kind, path=identifier, **query) if by == "path" else resource(f"{kind}/{identifier}", **query)
         for identifier in unsure
     ]
     for identifier, single in zip(unsure, client.get_each(singles, shape, SINGLES_PER_BATCH), strict=True):
@@ -94,6 +92,4 @@ def unless_missing(answer: T | RequestError) -> T | None:
 
 
 def _says_not_found(exception: _Exception) -> bool:
-    return bool(exception.errors) and all(
-        "not found" in str(error).lower() for error in exception.errors or ()
-    )
+    return bool(exception.errors) and all("not found" in str(error).lower() for error in exception.errors or ())

@@ -61,9 +61,7 @@ def list_all(client: Client, route: str, shape: type[Items[Listed]], **parameter
             with closing(ordered_map(lambda start: page(start, size), starts, width)) as pages:
                 for following in pages:
                     if not following or following[0].id != items[-1].id:
-                        raise HierarchyChangedError(
-                            "a listing shifted between its pages, as AF was being edited"
-                        )
+                        raise HierarchyChangedError("a listing shifted between its pages, as AF was being edited")
                     items += following[1:]
                     if len(following) < size:
                         break

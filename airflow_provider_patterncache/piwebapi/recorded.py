@@ -39,8 +39,8 @@ class _Stream(Struct, rename="pascal"):
 class _Ask(NamedTuple):
     spans: dict[str, Span]
     """What is still to be read of each stream."""
-    count: int | None = None
-    """``maxCount``, for a stream that needs more than its share."""
+    too_few: int = 0
+    """A ``maxCount`` with which this stream got nowhere."""
 
 
 def read_recorded(client: Client, spans: Mapping[str, Span]) -> dict[str, list[Sample] | str]:
@@ -79,12 +79,10 @@ class _Reading:
             values = streams.get(web_id)
             if values is None:
                 alone.append(_Ask({web_id: span}))  # by itself it gets a status, and retries
-            elif fault := next(
-                (value.errors or value.web_exception for value in values if _failed(value)), None
-            ):
+            elif fault := next((value.errors or value.web_exception for value in values if _failed(value)), None):
                 self._faults[web_id] = str(fault)
             elif (reached := self._take(web_id, values, span, truncated=len(values) >= count)) == span.start:
-                alone.append(_Ask({web_id: span}, count * 4))  # a whole reply at one time, or before the span
+                alone.append(_Ask({web_id: span}, count))  # a whole reply at one time, or before the span
             elif reached < span.end:
                 rest[web_id] = Span(reached, span.end)
         return [*alone, *_grouped(rest)]
@@ -98,17 +96,18 @@ class _Reading:
         return reached
 
     def _within_cap(self, ask: _Ask) -> tuple[dict[str, list[TimedValue]], int]:
-        budget = self._budget
+        """The reply and its ``maxCount``, which comes down until the server takes it."""
+        count = max(self._budget // len(ask.spans), ask.too_few * 4, 2)
         while True:
-            count = ask.count or max(budget // len(ask.spans), 2)
             try:
                 streams = self._request(ask.spans, count)
             except RequestError as error:
-                if error.status != 400 or ask.count or budget <= _FEWEST_PER_REQUEST:
+                least = ask.too_few or _FEWEST_PER_REQUEST // len(ask.spans)
+                if error.status != 400 or count <= least + 1:
                     raise
-                budget //= 4
+                count = (count + least + 1) // 2
             else:
-                self._budget = min(self._budget, budget)
+                self._budget = min(self._budget, count * len(ask.spans))
                 return streams, count
 
     def _request(self, spans: dict[str, Span], count: int) -> dict[str, list[TimedValue]]:
@@ -120,14 +119,10 @@ class _Reading:
         }
         if len(spans) == 1:
             (web_id,) = spans
-            wanted = resource(
-                f"streams/{web_id}/recorded", **query, selectedFields=selected("Items.", _VALUE_FIELDS)
-            )
+            wanted = resource(f"streams/{web_id}/recorded", **query, selectedFields=selected("Items.", _VALUE_FIELDS))
             return {web_id: self._client.get(wanted, Items[TimedValue]).items or []}
         fields = selected("Items.", ["WebId", "WebException", *(f"Items.{field}" for field in _VALUE_FIELDS)])
-        wanted = resource(
-            "streamsets/recorded", **query, selectedFields=fields, webIdType="IDOnly", webId=list(spans)
-        )
+        wanted = resource("streamsets/recorded", **query, selectedFields=fields, webIdType="IDOnly", webId=list(spans))
         return {
             id_only(stream.web_id): stream.items
             for stream in self._client.get(wanted, Items[_Stream]).items or ()
@@ -165,7 +160,8 @@ def _sample(found: TimedValue) -> Sample:
     value, state, good = found.value, None, bool(found.good)
     if isinstance(value, dict):
         good = good and not value.get("IsSystem") and "Errors" not in value
-        value, state = value.get("Value"), value.get("Name") or str(value.get("Errors"))
+        state = value.get("Name") or str(value.get("Errors"))
+        value = value.get("Value")
     elif not good and isinstance(value, str):
         state = value
     flags = (good, bool(found.questionable), bool(found.substituted))

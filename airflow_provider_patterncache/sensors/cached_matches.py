@@ -83,9 +83,7 @@ class CachedMatchesSensor(BaseSensorOperator):
             return self.look(context, (clock.now() + timedelta(seconds=self.timeout)).isoformat())
         except Exception as error:
             # BaseSensorOperator does this around polling and resuming, but not around this first look.
-            if self.never_fail or (
-                self.soft_fail and isinstance(error, AirflowFailException | AirflowSensorTimeout)
-            ):
+            if self.never_fail or (self.soft_fail and isinstance(error, AirflowFailException | AirflowSensorTimeout)):
                 raise AirflowSkipException(str(error)) from error
             raise
 
@@ -110,7 +108,7 @@ class CachedMatchesSensor(BaseSensorOperator):
             max_age.total_seconds() if max_age else None,
         )
         trigger = CachedMatchesTrigger(definition, seconds, self.min_matches, self.poke_interval)
-        self.defer(trigger=trigger, method_name="look", kwargs={"deadline": deadline}, timeout=left)
+        return self.defer(trigger=trigger, method_name="look", kwargs={"deadline": deadline}, timeout=left)
 
     def _max_age(self) -> timedelta | None:
         try:

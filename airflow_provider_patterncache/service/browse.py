@@ -41,8 +41,6 @@ def _matches(store: Store, build: Build, start: int, search: str) -> Iterator[tu
 def _text(match: Match) -> str:
     parts = [match.key]
     for element in filter(None, match.elements):
-        values = (
-            found.value for found in element.attributes.values() if found and isinstance(found.value, str)
-        )
+        values = (found.value for found in element.attributes.values() if found and isinstance(found.value, str))
         parts += [element.id, element.path, *values]
     return "\n".join(parts).lower()

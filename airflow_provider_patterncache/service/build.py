@@ -67,12 +67,8 @@ def write_slice(resources: Resources, part: Slice) -> None:
     ):
         running.watch(database)
         if database.client.endpoint.identity != build.source:
-            raise ConfigurationError(
-                f"connection '{pattern.conn_id}' has changed since the plan; start a new run"
-            )
-        store_chunks(
-            resources, build, database, store.parts.chunks(build, positions, Kind.DRAFT), positions.start
-        )
+            raise ConfigurationError(f"connection '{pattern.conn_id}' has changed since the plan; start a new run")
+        store_chunks(resources, build, database, store.parts.chunks(build, positions, Kind.DRAFT), positions.start)
     log.info("stored %s of build %s", part["label"], build.id)
 
 
@@ -107,9 +103,7 @@ def store_chunks(
 
 def _begin(resources: Resources, pattern: Pattern) -> Build:
     if pattern.cache is None:
-        log.warning(
-            "pattern '%s' has no 'cache' block, so only mode='read' will use this build", pattern.name
-        )
+        log.warning("pattern '%s' has no 'cache' block, so only mode='read' will use this build", pattern.name)
     cache, now = pattern.settings, clock.now()
     seen = {"mode": cache.mode, "cadence": cache.cadence, "next_build_at": cache.build_after(now, now)}
     observe(

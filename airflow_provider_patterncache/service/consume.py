@@ -50,17 +50,13 @@ def consume(
         waiting = run.process(first_windows(resources, job, share))
         give_up_at = time.monotonic() + job.wait.total_seconds()
         if waiting:
-            log.info(
-                "waiting for %d windows that another run of '%s' has claimed", len(waiting), job.consumer
-            )
+            log.info("waiting for %d windows that another run of '%s' has claimed", len(waiting), job.consumer)
         while waiting and time.monotonic() < give_up_at:
             time.sleep(_SECONDS_BETWEEN_CLAIMS)
             waiting = run.process(waiting)
     for window in waiting:
         run.fail(window, "another run of this consumer is still working on it")
-    log.info(
-        "processed %d windows; %d were up to date and %d failed", run.done, run.up_to_date, len(run.failures)
-    )
+    log.info("processed %d windows; %d were up to date and %d failed", run.done, run.up_to_date, len(run.failures))
     if run.failures:
         raise MatchesFailedError(run.failures)
     return Tally(run.done, run.up_to_date)
@@ -87,18 +83,14 @@ class _Call:
     def __init__(self, function: Callable[..., object], job: Job, extras: Mapping[str, Any]) -> None:
         if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
             # Calling one does none of its work, yet would advance the watermark.
-            raise ConfigurationError(
-                "the function must do its work when called: no 'async def' and no 'yield'"
-            )
+            raise ConfigurationError("the function must do its work when called: no 'async def' and no 'yield'")
         self._function = function
         parameters = inspect.signature(function).parameters
         offered = _OFFERED[job.per]
         for name, parameter in parameters.items():
             variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
             if not variadic and parameter.default is parameter.empty and name not in (*offered, *extras):
-                raise ConfigurationError(
-                    f"nothing is passed for '{name}' with per='{job.per}'{suggest(name, offered)}"
-                )
+                raise ConfigurationError(f"nothing is passed for '{name}' with per='{job.per}'{suggest(name, offered)}")
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         self._names = [name for name in offered if name in parameters]
         self._extras = {name: extras[name] for name in extras if takes_any or name in parameters}
@@ -122,17 +114,13 @@ class _Run:
 
     def process(self, first_windows: Iterable[Window]) -> list[Window]:
         """Work through them a chunk at a time, and return those that another run has claimed."""
-        remaining, waiting = iter(first_windows), []
+        remaining, waiting = iter(first_windows), list[Window]()
         while chunk := {window.key: window for window in islice(remaining, self._job.chunk_size)}:
             lock = Lock(self._database)
             with lock.held():
                 claims = self._marks.claim({key: window.start for key, window in chunk.items()}, lock.holder)
                 waiting += (window for key, window in chunk.items() if key not in claims)
-                due = [
-                    w
-                    for key, first in chunk.items()
-                    if key in claims and (w := self._due(first, claims[key]))
-                ]
+                due = [w for key, first in chunk.items() if key in claims and (w := self._due(first, claims[key]))]
                 self.up_to_date += len(claims) - len(due)
                 try:
                     self._catch_up(due, lock)
@@ -183,11 +171,7 @@ class _Run:
         try:
             self._call(list(windows), values)
         except Exception as error:
-            if (
-                isinstance(error, MatchesFailedError)
-                and error.failures
-                and error.failures.keys() <= set(keys)
-            ):
+            if isinstance(error, MatchesFailedError) and error.failures and error.failures.keys() <= set(keys):
                 failed = error.failures  # the function says which of its chunk failed
             else:
                 failed = dict.fromkeys(keys, f"{type(error).__name__}: {error}")

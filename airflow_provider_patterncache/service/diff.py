@@ -25,9 +25,7 @@ class Diff(NamedTuple):
     """Watermarks of the removed matches."""
 
 
-def diff(
-    resources: Resources, pattern: Pattern, *, base: Pattern | None = None, by_path: bool = False
-) -> Diff:
+def diff(resources: Resources, pattern: Pattern, *, base: Pattern | None = None, by_path: bool = False) -> Diff:
     """
     Compare a live resolve with the current build or, if given, with a live resolve of ``base``.
 
@@ -40,9 +38,7 @@ def diff(
         old = Side(Layout.of(base), lambda: held)
     elif current:
         base = current.build.built_from
-        old = Side(
-            current.build.layout, lambda: store.parts.chunks(current.build, range(current.build.chunks))
-        )
+        old = Side(current.build.layout, lambda: store.parts.chunks(current.build, range(current.build.chunks)))
     else:
         old = Side(Layout.of(pattern), list)
     new = Side(Layout.of(pattern), read_live(resources, pattern).chunks)
@@ -50,9 +46,7 @@ def diff(
         old, new = _by_path(old, base or pattern, real_keys), _by_path(new, pattern, {})
     changes = list(compare(old, new))
     added = [change.match.key for change in changes if change.kind == "added"]
-    removed = [
-        real_keys.get(change.match.key, change.match.key) for change in changes if change.kind == "removed"
-    ]
+    removed = [real_keys.get(change.match.key, change.match.key) for change in changes if change.kind == "removed"]
     consumers = len(consumers_of(store.database, [pattern.name]))
     afresh = len(added) * consumers - count_watermarks(store.database, pattern.name, added)
     return Diff(changes, afresh, count_watermarks(store.database, pattern.name, removed))
@@ -60,17 +54,13 @@ def diff(
 
 def _by_path(side: Side, pattern: Pattern, real_keys: dict[str, str]) -> Side:
     def anonymous(element: Element) -> Element:
-        attributes = {
-            alias: found and replace(found, web_id="") for alias, found in element.attributes.items()
-        }
+        attributes = {alias: found and replace(found, web_id="") for alias, found in element.attributes.items()}
         path = "\\".join([pattern.database, element.path.split("\\", 4)[4]])
         return replace(element, id=path.lower(), path=path, attributes=attributes)
 
     def chunks() -> Iterator[Chunk]:
         for chunk in side.chunks():
-            columns = {
-                role: Column(list(map(anonymous, c.elements)), c.picks) for role, c in chunk.columns.items()
-            }
+            columns = {role: Column(list(map(anonymous, c.elements)), c.picks) for role, c in chunk.columns.items()}
             keys = Chunk(columns).compute_keys(pattern.key_roles)
             real_keys.update(zip(keys, chunk.keys, strict=True))
             yield Chunk(columns, keys)

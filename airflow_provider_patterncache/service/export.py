@@ -55,9 +55,7 @@ def _write_parquet(file: BinaryIO, columns: Sequence[str], rows: Iterable[Row]) 
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError as error:
-        raise ConfigurationError(
-            "Parquet needs 'airflow-provider-patterncache[parquet]' installed"
-        ) from error
+        raise ConfigurationError("Parquet needs 'airflow-provider-patterncache[parquet]' installed") from error
     arrow_types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
     with _typed(columns, rows) as (types, groups):
         schema = pa.schema([(name, arrow_types[kind]) for name, kind in types.items()])
@@ -81,9 +79,7 @@ def table_writer(engine: sa.Engine, table: str) -> Writer:
                 target = sa.Table(name, sa.MetaData(), *fields, schema=schema or None)
                 _empty(connection, target)
                 for group in groups:
-                    connection.execute(
-                        sa.insert(target), [dict(zip(columns, row, strict=True)) for row in group]
-                    )
+                    connection.execute(sa.insert(target), [dict(zip(columns, row, strict=True)) for row in group])
         except sa.exc.SQLAlchemyError as error:
             raise ExportError(f"table {table} cannot be written: {getattr(error, 'orig', error)}") from error
 
@@ -98,14 +94,10 @@ def _empty(connection: sa.Connection, table: sa.Table) -> None:
         return
     found = {column["name"]: column["type"] for column in inspector.get_columns(table.name, table.schema)}
     if "key" not in found or not any(name.endswith("__template") for name in found):
-        raise ConfigurationError(
-            f"table {table.fullname} holds something other than an export; choose another name"
-        )
+        raise ConfigurationError(f"table {table.fullname} holds something other than an export; choose another name")
     if connection.dialect.name == "postgresql":  # or two exports at once would each keep their rows
         connection.execute(sa.DDL("LOCK TABLE %(fullname)s IN EXCLUSIVE MODE").against(table))  # type: ignore[no-untyped-call]
-    if [(name, kind.python_type) for name, kind in found.items()] == [
-        (c.name, c.type.python_type) for c in table.c
-    ]:
+    if [(name, kind.python_type) for name, kind in found.items()] == [(c.name, c.type.python_type) for c in table.c]:
         connection.execute(sa.delete(table))
     else:
         table.drop(connection)
@@ -113,13 +105,9 @@ def _empty(connection: sa.Connection, table: sa.Table) -> None:
 
 
 @contextmanager
-def _typed(
-    columns: Sequence[str], rows: Iterable[Row]
-) -> Iterator[tuple[dict[str, type], Iterator[list[Row]]]]:
+def _typed(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[tuple[dict[str, type], Iterator[list[Row]]]]:
     """Each column's type, and the rows in groups. Only the last row settles a type, so they wait on disk."""
-    seen: dict[int, set[type]] = {
-        index: set() for index, name in enumerate(columns) if name.endswith("__value")
-    }
+    seen: dict[int, set[type]] = {index: set() for index, name in enumerate(columns) if name.endswith("__value")}
     with tempfile.TemporaryFile() as spool:
         count = 0
         for group in in_groups(rows, _ROWS_AT_A_TIME):
@@ -132,10 +120,7 @@ def _typed(
         mixed = {index for index, kinds in seen.items() if types[index] is str and kinds - {str}}
 
         def uniform(row: Row) -> Row:
-            return [
-                cell_text(cell) if index in mixed and cell is not None else cell
-                for index, cell in enumerate(row)
-            ]
+            return [cell_text(cell) if index in mixed and cell is not None else cell for index, cell in enumerate(row)]
 
         groups = (pickle.load(spool) for _ in range(count))
         yield dict(zip(columns, types, strict=True)), (list(map(uniform, g)) if mixed else g for g in groups)

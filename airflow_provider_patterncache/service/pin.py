@@ -48,7 +48,7 @@ def pin(resources: Resources, job: Job, run_time: datetime, most_tasks: int) -> 
     """Take the cached build, or resolve live once, and search for the event frames."""
     until = min(run_time, clock.now()) - job.lag
     marks = resources.store.watermarks(job.subject.name, job.consumer)
-    frames_from, searched_to = marks.enrol(resources.origin.dag_id, job.frames and job.first_start(until))
+    frames_from, searched_to = marks.enrol(resources.origin.dag_id, job.first_start(until) if job.frames else None)
     frames = None
     if job.frames and frames_from:
         since = max(frames_from, searched_to - job.look_back) if searched_to else frames_from
@@ -69,9 +69,7 @@ def pin(resources: Resources, job: Job, run_time: datetime, most_tasks: int) -> 
             frames_from=frames_from.isoformat() if frames_from else None,
             frames_searched_to=searched_to.isoformat() if searched_to else None,
         )
-        for part in cut(
-            sliced.id, sliced.matches, job.chunk_size, min(job.max_tasks, most_tasks), limit, what
-        )
+        for part in cut(sliced.id, sliced.matches, job.chunk_size, min(job.max_tasks, most_tasks), limit, what)
     ]
 
 
@@ -112,9 +110,7 @@ def _paired(windows: list[Window], matches: Iterator[Match], role: str | None) -
 
 def _matches(resources: Resources, share: Share) -> Iterator[Match]:
     size = resources.store.builds.get(share["build_id"]).built_from.settings.chunk_size
-    with read_build(
-        resources, share["build_id"], chunk_positions(share["start"], share["stop"], size)
-    ) as matches:
+    with read_build(resources, share["build_id"], chunk_positions(share["start"], share["stop"], size)) as matches:
         skip = share["start"] % size
         yield from islice(matches, skip, skip + share["stop"] - share["start"])
 
@@ -126,7 +122,7 @@ def _pin_matches(resources: Resources, pattern: Pattern, job: Job) -> Build:
     with open_database(resources, pattern) as database:
         build, resolution = search(resources, _begin_staging(resources, pattern), database)
         store_chunks(resources, build, database, resolution.drafts())
-    record_live_use(resources, pattern, build.matches, time.monotonic() - started, database.client.traffic)
+    record_live_use(resources, pattern, build.matches, time.monotonic() - started, database.client.transport.traffic)
     purge(resources.store.database, pattern.name)
     return build
 

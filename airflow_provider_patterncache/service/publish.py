@@ -120,15 +120,9 @@ def _try_cutover(store: Store, build: Build, accept_removals: bool) -> bool:
             setattr(report, name, getattr(compared, name))
 
     report = store.builds.record(build, add_comparison).report
-    if (
-        previous
-        and not accept_removals
-        and (found := objections(previous, build.built_from, build.matches, report))
-    ):
+    if previous and not accept_removals and (found := objections(previous, build.built_from, build.matches, report)):
         raise RemovalGuardError(_held_back(build, found, report))
-    return store.builds.cut_over(
-        build, previous, changed=bool(report.added or report.removed or report.changed)
-    )
+    return store.builds.cut_over(build, previous, changed=bool(report.added or report.removed or report.changed))
 
 
 def _compare(store: Store, previous: Build | None, build: Build) -> Report:
@@ -139,9 +133,7 @@ def _compare(store: Store, previous: Build | None, build: Build) -> Report:
     except (BuildPurgedError, DamagedBuildError) as error:
         log.warning("only the counts are compared with the build before, because %s", error)
         growth = build.matches - previous.matches
-        return Report(
-            added=max(growth, 0), removed=max(-growth, 0), changed=min(build.matches, previous.matches)
-        )
+        return Report(added=max(growth, 0), removed=max(-growth, 0), changed=min(build.matches, previous.matches))
 
 
 def _held_back(build: Build, found: list[str], report: Report) -> str:

@@ -95,7 +95,7 @@ def read_live(resources: Resources, pattern: Pattern) -> Matches:
         database = stack.enter_context(open_database(resources, pattern))
         resolution = live.search(pattern, database)
         record_live_use(
-            resources, pattern, resolution.size, time.monotonic() - started, database.client.traffic
+            resources, pattern, resolution.size, time.monotonic() - started, database.client.transport.traffic
         )
         closing = stack.pop_all()
 
@@ -107,9 +107,7 @@ def read_live(resources: Resources, pattern: Pattern) -> Matches:
     return Matches(chunks(), resolution.size, Layout.of(pattern), None)
 
 
-def lookup(
-    resources: Resources, source: Pattern | str, mode: Mode, criteria: Mapping[str, object]
-) -> list[Match]:
+def lookup(resources: Resources, source: Pattern | str, mode: Mode, criteria: Mapping[str, object]) -> list[Match]:
     """The matches that fit, of a pattern or of the build with that id. Cached, it reads only their chunks."""
     store = resources.store
     if isinstance(source, Pattern):
@@ -128,16 +126,12 @@ def lookup(
 
 
 def find_in(store: Store, build: Build, wanted: Lookup) -> list[Match]:
-    positions = wanted.positions(
-        build.matches, lambda shard: next(store.parts.read(build, Kind.INDEX, [shard]))
-    )
+    positions = wanted.positions(build.matches, lambda shard: next(store.parts.read(build, Kind.INDEX, [shard])))
     layout = build.layout
     return [match for chunk in store.parts.chunks(build, positions) for match in wanted.among(chunk, layout)]
 
 
-def read_leased(
-    resources: Resources, build: Build, lease: Lease, positions: Sequence[int] | None = None
-) -> Matches:
+def read_leased(resources: Resources, build: Build, lease: Lease, positions: Sequence[int] | None = None) -> Matches:
     store = resources.store
 
     def chunks() -> Chunks:

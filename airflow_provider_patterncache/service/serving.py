@@ -52,9 +52,7 @@ def standing(resources: Resources, pattern: Pattern, max_age: timedelta | None =
     expired = why_expired(build, pattern, current.last_read_at, now)
     if max_age and now - build.built_at > max_age:
         expired = f"it is older than max_age ({describe_duration(max_age)})"
-    return Standing(
-        build, why_outdated(build, pattern, resources.endpoint(pattern.conn_id).identity), expired
-    )
+    return Standing(build, why_outdated(build, pattern, resources.endpoint(pattern.conn_id).identity), expired)
 
 
 def take_build(
@@ -143,23 +141,17 @@ def build_on_demand(resources: Resources, pattern: Pattern, max_age: timedelta |
         time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
-def awaited_build(
-    resources: Resources, pattern: Pattern, max_age: timedelta | None, min_matches: int
-) -> Build | str:
+def awaited_build(resources: Resources, pattern: Pattern, max_age: timedelta | None, min_matches: int) -> Build | str:
     """The current build if it is what a sensor waits for, or else why it is not."""
     found = standing(resources, pattern, max_age)
     if found.build is None or found.fault:
         return f"{found.fault}{_no_build_coming(resources, pattern, found.build)}"
     if found.build.matches < min_matches:
-        return (
-            f"build {found.build.id} has {found.build.matches:,} matches, and min_matches is {min_matches:,}"
-        )
+        return f"build {found.build.id} has {found.build.matches:,} matches, and min_matches is {min_matches:,}"
     return found.build
 
 
-def pin_awaited(
-    resources: Resources, pattern: Pattern, max_age: timedelta | None, min_matches: int
-) -> Build | str:
+def pin_awaited(resources: Resources, pattern: Pattern, max_age: timedelta | None, min_matches: int) -> Build | str:
     """``awaited_build``, held for the tasks that follow. A sensor is a reader, so it builds on demand."""
     if pattern.settings.mode == "on_demand":
         build_on_demand(resources, pattern, max_age)

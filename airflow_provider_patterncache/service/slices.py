@@ -20,9 +20,7 @@ class Slice(TypedDict):
     """Its share of the connection's limit, so that the limit holds for the run as a whole."""
 
 
-def cut(
-    build_id: str, size: int, step: int, max_tasks: int, max_requests: int, what: str = "matches"
-) -> list[Slice]:
+def cut(build_id: str, size: int, step: int, max_tasks: int, max_requests: int, what: str = "matches") -> list[Slice]:
     """Runs of whole steps that cover ``size`` items. There is always one, so that Airflow skips nothing."""
     steps = -(-size // step)
     count = max(1, min(steps, max_tasks, max_tasks if max_requests >= SLICES_AT_ONCE else max_requests))

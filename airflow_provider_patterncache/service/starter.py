@@ -47,9 +47,7 @@ def starter_definition(hierarchy: Hierarchy, conn_id: str, schema: str) -> tuple
     members = [node for node in templated if node.template == template]
     others = [node for node in templated if node.template != template]
     ancestry = Ancestry(hierarchy, others, members, direct=False, primary=False)
-    above = Counter(
-        str(up.template) for node in members[:1000] for up in ancestry.nearest(node, lambda _: True)
-    )
+    above = Counter(str(up.template) for node in members[:1000] for up in ancestry.nearest(node, lambda _: True))
     taken: set[str] = set()
     role = _identifier(template, "asset", taken)
     parent = relation = ""
@@ -85,9 +83,7 @@ def _attributes(hierarchy: Hierarchy, example: Node) -> str:
 
 
 def _identifier(text: str, otherwise: str, taken: set[str]) -> str:
-    stem = name = (
-        "_".join(re.findall(r"[a-z0-9]+", text.lower())).lstrip("0123456789_")[:40].rstrip("_") or otherwise
-    )
+    stem = name = "_".join(re.findall(r"[a-z0-9]+", text.lower())).lstrip("0123456789_")[:40].rstrip("_") or otherwise
     number = 1
     while name in taken or not is_free_name(name):
         name = f"{stem}_{(number := number + 1)}"

@@ -46,9 +46,7 @@ def statuses(resources: Resources, definitions: Patterns | None, cache_dags: Cac
             del declared[name]  # its cache has been switched off
     for name, error in definitions.errors.items() if definitions is not None else ():
         if not any(cache.mistakes == str(error) for cache in declared.values()):
-            declared[name] = declared.get(name, Declared(name, None))._replace(
-                pattern=None, mistakes=str(error)
-            )
+            declared[name] = declared.get(name, Declared(name, None))._replace(pattern=None, mistakes=str(error))
 
     @cache
     def source(conn_id: str) -> str | None:
@@ -107,10 +105,7 @@ def history_row(build: Build, now: datetime) -> dict[str, Any]:
         "phase": build.phase,
         "error": failure and failure.message,
         "phase_seconds": {phase.value: round(seconds, 3) for phase, seconds in report.seconds.items()},
-        **{
-            name: getattr(report, name)
-            for name in ("peak_memory", "elements", "missing", "replacements", "stranded")
-        },
+        **{name: getattr(report, name) for name in ("peak_memory", "elements", "missing", "replacements", "stranded")},
     }
 
 

@@ -17,8 +17,8 @@ from airflow_provider_patterncache.exceptions import (
     RemovalGuardError,
     StoreError,
 )
-from airflow_provider_patterncache.piwebapi.client import Traffic
 from airflow_provider_patterncache.piwebapi.database import Database
+from airflow_provider_patterncache.piwebapi.transport import Traffic
 from airflow_provider_patterncache.service.resources import Resources
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,8 @@ class Step:
 
     def watch(self, database: Database) -> Database:
         """Count the requests to it, and take its replies as progress."""
-        database.client.traffic, database.client.on_reply = self._traffic, self._show_progress
+        transport = database.client.transport
+        transport.traffic, transport.on_reply = self._traffic, self._show_progress
         return database
 
     def add_costs(self, report: Report) -> None:

@@ -30,9 +30,7 @@ class AttributeRow(NamedTuple):
     value: Any
 
 
-def tree(
-    hierarchy: Hierarchy, parent: Node | None, levels: int, most: int | None, depth: int = 0
-) -> Iterator[Branch]:
+def tree(hierarchy: Hierarchy, parent: Node | None, levels: int, most: int | None, depth: int = 0) -> Iterator[Branch]:
     """Depth first, with at most ``most`` children of each element."""
     children = sorted(hierarchy.below(parent), key=order) if depth < levels else []
     shown = children[:most]

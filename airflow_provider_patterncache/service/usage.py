@@ -12,7 +12,7 @@ from airflow_provider_patterncache.core import clock
 from airflow_provider_patterncache.core.build import parse_pattern
 from airflow_provider_patterncache.core.pattern import Pattern
 from airflow_provider_patterncache.exceptions import PatternCacheError
-from airflow_provider_patterncache.piwebapi.client import Traffic
+from airflow_provider_patterncache.piwebapi.transport import Traffic
 from airflow_provider_patterncache.service.resources import Resources
 from airflow_provider_patterncache.store.usage import Use, add_use, recent_uses
 
@@ -23,9 +23,7 @@ _MANY_MATCHES = 100
 _SLOW_SECONDS = 1
 
 
-def record_live_use(
-    resources: Resources, pattern: Pattern, matches: int, seconds: float, traffic: Traffic
-) -> None:
+def record_live_use(resources: Resources, pattern: Pattern, matches: int, seconds: float, traffic: Traffic) -> None:
     """Only for tasks. A live read does not need the store, so it never fails for want of one."""
     if dag_id := resources.origin.dag_id:
         try:

@@ -32,17 +32,13 @@ def why(resources: Resources, pattern: Pattern, typed: str, build: Build | None)
     """
     with open_database(resources, pattern) as database:
         node = typed_element(database, typed)
-        found = database.client.retrying(
-            lambda: Inquiry(pattern, database).about(node), on=HierarchyChangedError
-        )
+        found = database.client.retrying(lambda: Inquiry(pattern, database).about(node), on=HierarchyChangedError)
     matched = found.stage is Stage.MATCHED
     reason = f"as '{found.role}', {found.reason}" if found.role else found.reason
     cached = None
     if build and build.stored:
         before = build.built_from
-        cached = any(
-            find_in(resources.store, build, Lookup(before, {role: node.id})) for role in before.filled_roles
-        )
+        cached = any(find_in(resources.store, build, Lookup(before, {role: node.id})) for role in before.filled_roles)
         if matched and not cached:
             reason = f"it matches now, but the cache predates it: rebuild (it was built {timestamp(build.built_at)})"
         elif cached and not matched:

@@ -12,9 +12,7 @@ from .api.parameters import Parameters
 from .api.selection import Selection
 from .behaviour import Behaviour
 
-FaultKind = Literal[
-    "status", "html", "cut", "web_exception", "stall", "empty_object", "item_error", "redirect"
-]
+FaultKind = Literal["status", "html", "cut", "web_exception", "stall", "empty_object", "item_error", "redirect"]
 
 _HAS_SEPARATE_ITEMS = re.compile(r"\w+/multiple|streamsets/\w+", re.IGNORECASE)
 

@@ -81,10 +81,7 @@ class Service:
             return Reply.html(414, "Request URL Too Long")
         if max(map(len, urlsplit(request.url).path.split("/"))) > behaviour.max_segment_length:
             return Reply.html(400, "Bad Request - Invalid URL")
-        if (
-            login
-            and request.headers["Authorization"] != f"Basic {b64encode(':'.join(login).encode()).decode()}"
-        ):
+        if login and request.headers["Authorization"] != f"Basic {b64encode(':'.join(login).encode()).decode()}":
             reply = Reply.error(401, "Authorization has been denied for this request.", "message")
             if behaviour.offer_negotiate:
                 reply.headers.append(("WWW-Authenticate", "Negotiate"))

@@ -42,26 +42,20 @@ class Bookmarks:
         """
         now = clock.now()
         with self._database.write_cache(pattern) as connection:
-            row = connection.execute(
-                sa.select(bookmarks).filter_by(pattern=pattern, consumer=consumer)
-            ).first()
+            row = connection.execute(sa.select(bookmarks).filter_by(pattern=pattern, consumer=consumer)).first()
             current = connection.scalar(sa.select(caches.c.build_id).filter_by(pattern=pattern))
             if row is None or resync:
                 bookmark = Bookmark(pattern, consumer, None, current, 0, row.turn + 1 if row else 0)
             elif now - row.seen_at > IDLE_LIMIT:
                 raise expired(pattern, consumer, f"it was not used for {IDLE_LIMIT.days} days")
             else:
-                bookmark = Bookmark(
-                    pattern, consumer, row.base_id, row.target_id or current, row.done, row.turn
-                )
+                bookmark = Bookmark(pattern, consumer, row.base_id, row.target_id or current, row.done, row.turn)
             if not peek:
                 values = {**bookmark._asdict(), "seen_at": now}
                 if bookmark.target_id == bookmark.base_id:  # nothing to acknowledge
                     values["target_id"] = None
                 put = self._database.insert(bookmarks).values(values)
-                connection.execute(
-                    put.on_conflict_do_update(index_elements=bookmarks.primary_key, set_=values)
-                )
+                connection.execute(put.on_conflict_do_update(index_elements=bookmarks.primary_key, set_=values))
         return bookmark
 
     def advance(self, bookmark: Bookmark, count: int, *, finished: bool) -> None:

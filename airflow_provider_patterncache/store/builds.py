@@ -64,9 +64,7 @@ class Builds:
         """The latest builds, newest first."""
         wanted = sa.select(builds).filter_by(pattern=pattern).where(builds.c.outcome != Outcome.STAGED)
         with self._database.read() as connection:
-            return list(
-                map(as_build, connection.execute(wanted.order_by(builds.c.number.desc()).limit(limit)))
-            )
+            return list(map(as_build, connection.execute(wanted.order_by(builds.c.number.desc()).limit(limit))))
 
     def record(self, build: Build, amend: Callable[[Report], None] | None = None, **values: Any) -> Build:
         """Note progress: new values, and an amendment to the report, which other tasks amend too."""
@@ -86,15 +84,11 @@ class Builds:
             build = require_open(connection, build.id)
             if build.outcome in _FAILURES and build.origin == origin:
                 _update_cache(connection, build.pattern, failures=caches.c.failures - 1)
-                build = _update(
-                    connection, build.id, outcome=Outcome.RUNNING, cause=None, error=None, finished_at=None
-                )
+                build = _update(connection, build.id, outcome=Outcome.RUNNING, cause=None, error=None, finished_at=None)
             if build.outcome is Outcome.RUNNING:
                 _update(connection, build.id, phase=phase, progress_at=clock.now())
 
-    def fail(
-        self, build: Build, origin: Origin, outcome: Outcome, phase: Phase, cause: Cause, message: str
-    ) -> None:
+    def fail(self, build: Build, origin: Origin, outcome: Outcome, phase: Phase, cause: Cause, message: str) -> None:
         """Record the first failure of a running build."""
         with self._database.write_cache(build.pattern) as connection:
             if _get(connection, build.id).outcome is Outcome.RUNNING:
@@ -104,9 +98,7 @@ class Builds:
                     "cause": cause,
                     "error": message.replace("\0", ""),
                 }
-                _update(
-                    connection, build.id, finished_at=clock.now(), **failure, **msgspec.structs.asdict(origin)
-                )
+                _update(connection, build.id, finished_at=clock.now(), **failure, **msgspec.structs.asdict(origin))
                 _update_cache(connection, build.pattern, failures=caches.c.failures + 1)
 
     def cut_over(self, build: Build, previous: Build | None, *, changed: bool) -> bool:
@@ -126,9 +118,7 @@ class Builds:
                 _update(connection, previous.id, superseded_at=now)
                 if not changed:  # so that a quiet cache's bookmarks never grow old
                     for place in (bookmarks.c.base_id, bookmarks.c.target_id):
-                        connection.execute(
-                            sa.update(bookmarks).where(place == previous.id).values({place: build.id})
-                        )
+                        connection.execute(sa.update(bookmarks).where(place == previous.id).values({place: build.id}))
             earlier = (builds.c.pattern == build.pattern) & (builds.c.number < build.number)
             overtake = sa.update(builds).where(earlier).filter_by(outcome=Outcome.RUNNING)
             connection.execute(overtake.values(outcome=Outcome.OVERTAKEN, finished_at=now))
@@ -168,9 +158,7 @@ def require_open(connection: sa.Connection, build_id: str) -> Build:
 
 
 def overtaken(build: Build, current: Build) -> BuildOvertakenError:
-    return BuildOvertakenError(
-        f"build {build.id} of '{build.pattern}' is closed: {current.id} has been published"
-    )
+    return BuildOvertakenError(f"build {build.id} of '{build.pattern}' is closed: {current.id} has been published")
 
 
 def _get(connection: sa.Connection, build_id: str) -> Build:

@@ -48,9 +48,7 @@ class Database:
         lock = sa.select(tables.caches.c.pattern).filter_by(pattern=pattern).with_for_update()
         with self.write() as connection:
             if connection.scalar(lock) is None:
-                connection.execute(
-                    self.insert(tables.caches).values(pattern=pattern).on_conflict_do_nothing()
-                )
+                connection.execute(self.insert(tables.caches).values(pattern=pattern).on_conflict_do_nothing())
                 connection.execute(lock)
             yield connection
 
@@ -88,9 +86,7 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
     try:
         engine = sa.create_engine(url, pool_pre_ping=True, hide_parameters=True)
     except ImportError as error:
-        raise ConfigurationError(
-            "PostgreSQL needs 'airflow-provider-patterncache[postgres]' installed"
-        ) from error
+        raise ConfigurationError("PostgreSQL needs 'airflow-provider-patterncache[postgres]' installed") from error
 
     @sa.event.listens_for(engine, "begin")
     def limit_waiting(connection: sa.Connection) -> None:

@@ -54,9 +54,7 @@ class Lock:
 
     def _take(self) -> bool:
         self._renewed, now = time.monotonic(), clock.now()
-        take = self._database.insert(locks).values(
-            name=self._name, holder=self.holder, expires_at=now + LIFETIME
-        )
+        take = self._database.insert(locks).values(name=self._name, holder=self.holder, expires_at=now + LIFETIME)
         with self._database.write() as connection:
             connection.execute(sa.delete(locks).where(locks.c.expires_at < now))
             return connection.scalar(take.on_conflict_do_nothing().returning(locks.c.name)) is not None

@@ -44,9 +44,7 @@ class Consumer(NamedTuple):
 def everything_stored(database: Database) -> dict[str, Stored]:
     attempts = builds.alias()
     latest = sa.select(sa.func.max(attempts.c.number)).where(attempts.c.outcome != Outcome.STAGED)
-    wanted = builds.c.number.in_(latest.group_by(attempts.c.pattern)) | builds.c.id.in_(
-        sa.select(caches.c.build_id)
-    )
+    wanted = builds.c.number.in_(latest.group_by(attempts.c.pattern)) | builds.c.id.in_(sa.select(caches.c.build_id))
     running = sa.select(builds.c.id).filter_by(outcome=Outcome.RUNNING)
     written = sa.select(parts.c.build_id, sa.func.count()).where(
         parts.c.build_id.in_(running), parts.c.kind == Kind.CHUNK
@@ -55,15 +53,9 @@ def everything_stored(database: Database) -> dict[str, Stored]:
     found: dict[str, Stored] = defaultdict(Stored)
     with database.read() as connection:
         for row in connection.execute(sa.select(caches)):
-            found[row.pattern] = Stored(
-                last_read_at=row.last_read_at, successes=row.successes, failures=row.failures
-            )
-        progress = {
-            build_id: count for build_id, count in connection.execute(written.group_by(parts.c.build_id))
-        }
-        for build in map(
-            as_build, connection.execute(sa.select(builds).where(wanted).order_by(builds.c.number))
-        ):
+            found[row.pattern] = Stored(last_read_at=row.last_read_at, successes=row.successes, failures=row.failures)
+        progress = {row[0]: row[1] for row in connection.execute(written.group_by(parts.c.build_id))}
+        for build in map(as_build, connection.execute(sa.select(builds).where(wanted).order_by(builds.c.number))):
             stored = found[build.pattern]
             stored.latest, stored.chunks_written = build, progress.get(build.id, 0)
             if build.outcome is Outcome.PUBLISHED:

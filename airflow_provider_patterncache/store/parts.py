@@ -81,10 +81,7 @@ class Parts:
             )
             connection.execute(
                 self._put_part,
-                [
-                    {"build_id": build.id, "kind": kind, "position": p, "digest": d}
-                    for p, d in digests.items()
-                ],
+                [{"build_id": build.id, "kind": kind, "position": p, "digest": d} for p, d in digests.items()],
             )
             connection.execute(sa.update(builds).filter_by(id=build.id).values(progress_at=clock.now()))
 
@@ -102,15 +99,11 @@ class Parts:
         while wanted := positions[done : done + step]:
             asked = {"pattern": build.pattern, "build_id": build.id, "kind": kind, "positions": list(wanted)}
             with self._database.read() as connection:
-                found = {
-                    position: (digest, data) for position, digest, data in connection.execute(_READ, asked)
-                }
+                found = {position: (digest, data) for position, digest, data in connection.execute(_READ, asked)}
             for position in wanted:
                 digest, data = found.get(position, ("", b""))
                 if _digest(data) != digest:
-                    raise self._loss(
-                        build, f"{kind} {position} {'fails its checksum' if digest else 'is missing'}"
-                    )
+                    raise self._loss(build, f"{kind} {position} {'fails its checksum' if digest else 'is missing'}")
                 yield data
             done += len(wanted)
             step = min(_BYTES_AT_A_TIME // (len(data) + 1) + 1, _PARTS_AT_A_TIME)
@@ -122,14 +115,12 @@ class Parts:
         """Of the chunks stored so far, by position."""
         wanted = sa.select(parts.c.position, parts.c.digest).filter_by(build_id=build.id, kind=Kind.CHUNK)
         with self._database.read() as connection:
-            return {position: digest for position, digest in connection.execute(wanted)}
+            return {row.position: row.digest for row in connection.execute(wanted)}
 
     def _loss(self, build: Build, what: str) -> Exception:
         with self._database.read() as connection:
             if connection.scalar(sa.select(builds.c.stored).filter_by(id=build.id)):
-                return DamagedBuildError(
-                    f"build {build.id} of '{build.pattern}' is damaged: {what}; rebuild it"
-                )
+                return DamagedBuildError(f"build {build.id} of '{build.pattern}' is damaged: {what}; rebuild it")
         return purged(build)
 
 

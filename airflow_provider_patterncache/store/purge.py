@@ -36,9 +36,7 @@ def purge(database: Database, pattern: str, *, evict: str | None = None) -> Purg
         count = connection.execute(spent.values(stored=False)).rowcount
         connection.execute(sa.delete(parts).where(parts.c.build_id.in_(own_ids.where(~builds.c.stored))))
         published = own_ids.where(builds.c.outcome == Outcome.PUBLISHED)
-        connection.execute(
-            sa.delete(parts).where(parts.c.build_id.in_(published), parts.c.kind == Kind.DRAFT)
-        )
+        connection.execute(sa.delete(parts).where(parts.c.build_id.in_(published), parts.c.kind == Kind.DRAFT))
         _trim_history(connection, pattern)
     return Purged(count, _delete_unused_blobs(database, pattern))
 
@@ -59,9 +57,7 @@ def _give_up_abandoned(connection: sa.Connection, pattern: str, now: datetime) -
     )
     failure = {"outcome": Outcome.FAILED, "cause": Cause.ABANDONED, "error": "it stopped making progress"}
     if count := connection.execute(idle.values(finished_at=now, **failure)).rowcount:
-        connection.execute(
-            sa.update(caches).filter_by(pattern=pattern).values(failures=caches.c.failures + count)
-        )
+        connection.execute(sa.update(caches).filter_by(pattern=pattern).values(failures=caches.c.failures + count))
 
 
 def _needed(pattern: str, evict: str | None, now: datetime) -> sa.ColumnElement[bool]:
@@ -93,11 +89,7 @@ def _trim_history(connection: sa.Connection, pattern: str) -> None:
 def _delete_unused_blobs(database: Database, pattern: str) -> int:
     """In short transactions, so that no reader waits long for its lease."""
     own_parts = parts.join(builds, builds.c.id == parts.c.build_id)
-    used = (
-        sa.exists()
-        .select_from(own_parts)
-        .where(parts.c.digest == blobs.c.digest, builds.c.pattern == pattern)
-    )
+    used = sa.exists().select_from(own_parts).where(parts.c.digest == blobs.c.digest, builds.c.pattern == pattern)
     unused = (blobs.c.pattern == pattern) & ~used
     with database.read() as connection:
         digests = connection.scalars(sa.select(blobs.c.digest).where(unused)).all()
@@ -106,7 +98,5 @@ def _delete_unused_blobs(database: Database, pattern: str) -> int:
         # Still unused: a build may have taken one up again since.
         batch = unused & blobs.c.digest.in_(digests[start : start + _BLOBS_AT_A_TIME])
         with database.write_cache(pattern) as connection:
-            freed += sum(
-                connection.scalars(sa.delete(blobs).where(batch).returning(sa.func.length(blobs.c.data)))
-            )
+            freed += sum(connection.scalars(sa.delete(blobs).where(batch).returning(sa.func.length(blobs.c.data))))
     return freed

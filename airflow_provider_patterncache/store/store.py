@@ -45,3 +45,10 @@ def open_store(url: sa.URL) -> Store:
         if (os.getpid(), url) not in _opened:
             _opened[os.getpid(), url] = Store(url)
         return _opened[os.getpid(), url]
+
+
+def close_stores() -> None:
+    """Close this process's connections. A store that is used again is opened again."""
+    with _opening:
+        for key in [key for key in _opened if key[0] == os.getpid()]:
+            _opened.pop(key).database.engine.dispose()

@@ -29,19 +29,13 @@ class Use(NamedTuple):
     last_at: datetime
 
 
-def add_use(
-    database: Database, pattern: Pattern, dag_id: str, matches: int, seconds: float, requests: int
-) -> None:
+def add_use(database: Database, pattern: Pattern, dag_id: str, matches: int, seconds: float, requests: int) -> None:
     now = clock.now()
-    use = Use(
-        pattern.name, f"{now:%F}", dag_id, pattern.to_json(), 1, round(seconds * 1000), requests, matches, now
-    )
+    use = Use(pattern.name, f"{now:%F}", dag_id, pattern.to_json(), 1, round(seconds * 1000), requests, matches, now)
     put = database.insert(usage).values(use._asdict())
     totals = {name: usage.c[name] + put.excluded[name] for name in ("resolves", "milliseconds", "requests")}
     with database.write() as connection:
-        connection.execute(
-            put.on_conflict_do_update(index_elements=usage.primary_key, set_=use._asdict() | totals)
-        )
+        connection.execute(put.on_conflict_do_update(index_elements=usage.primary_key, set_=use._asdict() | totals))
         connection.execute(sa.delete(usage).filter_by(pattern=pattern.name).where(~_recent(now)))
 
 

@@ -40,9 +40,7 @@ class Watermarks:
 
     def get(self, keys: Iterable[str] | None = None) -> dict[str, datetime]:
         """The watermarks of these keys, or of all, without the keys that have none."""
-        marked = sa.select(watermarks.c.key, watermarks.c.mark).where(
-            self._own, watermarks.c.mark.is_not(None)
-        )
+        marked = sa.select(watermarks.c.key, watermarks.c.mark).where(self._own, watermarks.c.mark.is_not(None))
         queries = [marked] if keys is None else (marked.where(self._among(group)) for group in _groups(keys))
         as_time = cache(clock.from_microseconds)
         with self._database.read() as connection:
@@ -95,22 +93,13 @@ class Watermarks:
         free = watermarks.c.claimed_by.is_(None) | watermarks.c.claimed_by.not_in(alive)
         given = self._database.pairs(_counts(first_starts))
         rows = sa.select(self._id, given.c.key, given.c.value, sa.literal(holder)).where(sa.true())
-        put = self._database.insert(watermarks).from_select(
-            ["consumer_id", "key", "first_start", "claimed_by"], rows
-        )
-        take = put.on_conflict_do_update(
-            index_elements=watermarks.primary_key, set_={"claimed_by": holder}, where=free
-        )
+        put = self._database.insert(watermarks).from_select(["consumer_id", "key", "first_start", "claimed_by"], rows)
+        take = put.on_conflict_do_update(index_elements=watermarks.primary_key, set_={"claimed_by": holder}, where=free)
         as_time = cache(clock.from_microseconds)
         with self._writing() as connection:
             connection.execute(sa.delete(locks).where(locks.c.expires_at < clock.now()))
-            taken = connection.execute(
-                take.returning(watermarks.c.key, watermarks.c.mark, watermarks.c.first_start)
-            )
-            return {
-                key: Claim(as_time(first if mark is None else mark), mark is None)
-                for key, mark, first in taken
-            }
+            taken = connection.execute(take.returning(watermarks.c.key, watermarks.c.mark, watermarks.c.first_start))
+            return {key: Claim(as_time(first if mark is None else mark), mark is None) for key, mark, first in taken}
 
     def advance_claimed(self, marks: Mapping[str, datetime], holder: str) -> None:
         """``advance``, for those keys that the holder still has."""
@@ -118,23 +107,15 @@ class Watermarks:
         later = watermarks.c.mark.is_(None) | (watermarks.c.mark < given.c.value)
         held = self._own & (watermarks.c.key == given.c.key) & (watermarks.c.claimed_by == holder)
         with self._writing() as connection:
-            connection.execute(
-                sa.update(watermarks).where(held, self._among(marks), later).values(mark=given.c.value)
-            )
+            connection.execute(sa.update(watermarks).where(held, self._among(marks), later).values(mark=given.c.value))
 
-    def enrol(
-        self, dag_id: str | None, frames_from: datetime | None = None
-    ) -> tuple[datetime | None, datetime | None]:
+    def enrol(self, dag_id: str | None, frames_from: datetime | None = None) -> tuple[datetime | None, datetime | None]:
         """Note the consumer's DAG. For event frames, return its first start and how far it has searched."""
-        first = sa.func.coalesce(
-            consumers.c.frames_from, sa.literal(frames_from, consumers.c.frames_from.type)
-        )
+        first = sa.func.coalesce(consumers.c.frames_from, sa.literal(frames_from, consumers.c.frames_from.type))
         change = sa.update(consumers).where(self._is_consumer)
         change = change.values(dag_id=dag_id or consumers.c.dag_id, frames_from=first)
         with self._writing() as connection:
-            row = connection.execute(
-                change.returning(consumers.c.frames_from, consumers.c.frames_searched_to)
-            ).one()
+            row = connection.execute(change.returning(consumers.c.frames_from, consumers.c.frames_searched_to)).one()
         return row.frames_from, row.frames_searched_to
 
     def searched_frames(self, since: datetime | None, until: datetime) -> None:

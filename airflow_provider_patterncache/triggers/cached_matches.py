@@ -17,17 +17,13 @@ from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
 class CachedMatchesTrigger(BaseTrigger):
     """Fires when the sensor should look again: its build is there, or something is wrong for good."""
 
-    def __init__(
-        self, definition: str, max_age: float | None, min_matches: int, poke_interval: float
-    ) -> None:
-        super().__init__()
+    def __init__(self, definition: str, max_age: float | None, min_matches: int, poke_interval: float) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
         self.definition, self.max_age = definition, max_age
         self.min_matches, self.poke_interval = min_matches, poke_interval
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        arguments = {
-            name: getattr(self, name) for name in ("definition", "max_age", "min_matches", "poke_interval")
-        }
+        arguments = {name: getattr(self, name) for name in ("definition", "max_age", "min_matches", "poke_interval")}
         return f"{__name__}.CachedMatchesTrigger", arguments
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
@@ -45,9 +41,7 @@ class CachedMatchesTrigger(BaseTrigger):
         pattern = Pattern.model_validate_json(self.definition)
         max_age = timedelta(seconds=self.max_age) if self.max_age else None
         try:
-            return not isinstance(
-                awaited_build(PatternCacheHook().get_conn(), pattern, max_age, self.min_matches), str
-            )
+            return not isinstance(awaited_build(PatternCacheHook().get_conn(), pattern, max_age, self.min_matches), str)
         except PatternCacheError as error:
             if error.permanent:
                 raise

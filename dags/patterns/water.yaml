@@ -17,7 +17,7 @@ patterns:
     database: \\AF01\Water
     root: North\Site 001
     roles:
-      pump: {template: Pump, category: Critical, name: [Pump 00??, Pump 0100]}
+      pump: {template: Pump, category: Critical, name: ['Pump 00??', Pump 0100]}
       motor: {child_of: pump, template: Motor, presence: optional}
     key: [pump]
     cache:

@@ -21,9 +21,7 @@ def test_web_ids_match_one_from_a_real_server():
     )
 
 
-@pytest.mark.parametrize(
-    ("route", "path", "length"), [("elements", P1, 48), ("attributes", f"{P1}|Flow", 71)]
-)
+@pytest.mark.parametrize(("route", "path", "length"), [("elements", P1, 48), ("attributes", f"{P1}|Flow", 71)])
 def test_an_id_only_web_id_ends_with_the_guid_and_starts_the_full_one(api, route, path, length):
     web_id = api.web_id(path)
     item = api.json(f"{route}/{web_id}")

@@ -51,9 +51,7 @@ def test_a_directed_search_takes_no_end(api, route):
 
 
 def test_the_default_window_is_eight_hours_and_an_open_frame_ends_in_9999(api, plant, route):
-    assert [(each["Name"], each["EndTime"]) for each in api.items(route)] == [
-        ("Open", "9999-12-31T23:59:59Z")
-    ]
+    assert [(each["Name"], each["EndTime"]) for each in api.items(route)] == [("Open", "9999-12-31T23:59:59Z")]
     plant.close_event_frame(plant.event_frames[-1], at(40))
     assert api.items(route) == []
 

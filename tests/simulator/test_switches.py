@@ -177,10 +177,7 @@ def read_starting_a_microsecond_after_a_value(api):
 @probe([0, 1], {"reverse_streamsets=true": [1, 0]})
 def order_of_a_set(api):
     web_ids = flows(api)
-    return [
-        web_ids.index(each["WebId"])
-        for each in api.items("streamsets/value", webId=web_ids, webIdType="IDOnly")
-    ]
+    return [web_ids.index(each["WebId"]) for each in api.items("streamsets/value", webId=web_ids, webIdType="IDOnly")]
 
 
 @probe(([], 9, []), {"stale_until_no_cache=true": ([P3], 9, [])})

@@ -24,12 +24,8 @@ log = logging.getLogger(__name__)
 
 def changes(args: Namespace, output: Output) -> None:
     pattern = inputs.named_pattern(args)
-    page = read_changes(
-        inputs.resources(), pattern, args.consumer, args.limit, resync=args.resync, peek=not args.ack
-    )
-    output.rows(
-        page.columns, (list(map(change.row().get, page.columns)) for change in page), readable(page.columns)
-    )
+    page = read_changes(inputs.resources(), pattern, args.consumer, args.limit, resync=args.resync, peek=not args.ack)
+    output.rows(page.columns, (list(map(change.row().get, page.columns)) for change in page), readable(page.columns))
     if args.ack:
         page.acknowledge()
     moved = "the bookmark has moved" if args.ack else "pass --ack to move the bookmark"
@@ -52,9 +48,7 @@ def watermarks(args: Namespace, output: Output) -> None:
     marks = store.watermarks(name, args.consumer)
     if args.carry:
         log.info("%s is now at %s", args.carry[1], timestamp(marks.carry_over(*args.carry)))
-    elif count := marks.reset(
-        None if args.reset == ["all"] else args.reset, _aware(args.to) if args.to else None
-    ):
+    elif count := marks.reset(None if args.reset == ["all"] else args.reset, _aware(args.to) if args.to else None):
         log.info("reset %d watermarks", count)
     else:
         raise ConfigurationError(f"consumer '{args.consumer}' has no such watermarks")

@@ -45,9 +45,7 @@ def doctor(args: Namespace, output: Output) -> int:
             return f"{resources.store.database.name} can be written, and has format {schema.VERSION}"
 
     checks.run("definitions", definitions)
-    if checks.run(
-        "executor", lambda: f"{conf.get('core', 'executor')} with a {store_url().get_backend_name()} store"
-    ):
+    if checks.run("executor", lambda: f"{conf.get('core', 'executor')} with a {store_url().get_backend_name()} store"):
         checks.run("store", store)
     for conn_id in sorted({pattern.conn_id for pattern in patterns} or {"piwebapi_default"}):
         _check_connection(checks, resources, conn_id, [p for p in patterns if p.conn_id == conn_id])
@@ -55,16 +53,12 @@ def doctor(args: Namespace, output: Output) -> int:
     return int(any(result == "failed" for _, result, _ in checks.rows))
 
 
-def _check_connection(
-    checks: _Checks, resources: Resources, conn_id: str, patterns: list[Definition]
-) -> None:
+def _check_connection(checks: _Checks, resources: Resources, conn_id: str, patterns: list[Definition]) -> None:
     if not checks.run(f"connection {conn_id}", lambda: resources.endpoint(conn_id).url):
         return
     endpoint = resources.endpoint(conn_id)
     if not endpoint.url.startswith("https:") or not endpoint.verify:
-        risk = (
-            "the certificate is not checked" if endpoint.url.startswith("https:") else "nothing is encrypted"
-        )
+        risk = "the certificate is not checked" if endpoint.url.startswith("https:") else "nothing is encrypted"
         checks.rows.append((f"TLS {conn_id}", "warning", risk))
     if not checks.run(f"login {conn_id}", lambda: check_endpoint(endpoint)):
         return  # each further try brings a lock-out nearer

@@ -20,9 +20,7 @@ log = logging.getLogger(__name__)
 def why(args: Namespace, output: Output) -> None:
     pattern = inputs.named_pattern(args)
     with inputs.resources_for(args.from_xml, pattern.database, pattern.conn_id) as resources:
-        current = (
-            resources.store.builds.current(pattern.name) if pattern.cache and not args.from_xml else None
-        )
+        current = resources.store.builds.current(pattern.name) if pattern.cache and not args.from_xml else None
         answer = inquiring.why(resources, pattern, args.element, current.build if current else None)
     if output.for_people:
         output.text(f"{answer.element} {'is' if answer.matched else 'is not'} matched: {answer.reason}")
@@ -33,9 +31,7 @@ def why(args: Namespace, output: Output) -> None:
 def diff(args: Namespace, output: Output) -> None:
     pattern = inputs.named_pattern(args)
     base = read_patterns(Path(args.base))[args.name].require_assets() if args.base else None
-    with inputs.resources_for(
-        args.from_xml, pattern.database, pattern.conn_id, (base or pattern).conn_id
-    ) as resources:
+    with inputs.resources_for(args.from_xml, pattern.database, pattern.conn_id, (base or pattern).conn_id) as resources:
         found = diffing.diff(resources, pattern, base=base, by_path=bool(args.from_xml) and not base)
     if found.changes or not output.for_people:
         rows = ((kind, match.key, str(match), replaced_by) for kind, match, replaced_by in found.changes)
@@ -48,6 +44,4 @@ def diff(args: Namespace, output: Output) -> None:
 
 
 def explain(args: Namespace, output: Output) -> None:
-    output.rows(
-        explaining.Request._fields, explaining.explain(inputs.resources(), inputs.named_pattern(args))
-    )
+    output.rows(explaining.Request._fields, explaining.explain(inputs.resources(), inputs.named_pattern(args)))

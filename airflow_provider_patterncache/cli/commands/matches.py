@@ -14,7 +14,7 @@ from airflow_provider_patterncache.cli.output import Output
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
 from airflow_provider_patterncache.service.build import Progress, build_whole
 from airflow_provider_patterncache.service.read import read, read_live
-from airflow_provider_patterncache.service.serving import standing
+from airflow_provider_patterncache.service.serving import Mode, standing
 from airflow_provider_patterncache.service.status import history_row
 
 log = logging.getLogger(__name__)
@@ -23,9 +23,7 @@ log = logging.getLogger(__name__)
 def build(args: Namespace, output: Output) -> None:
     pattern = inputs.named_pattern(args)
     with _progress_bar(pattern.name) as progress:
-        built = build_whole(
-            inputs.resources(), pattern, accept_removals=args.accept_removals, progress=progress
-        )
+        built = build_whole(inputs.resources(), pattern, accept_removals=args.accept_removals, progress=progress)
     brief = ("pattern", "build_id", "matches", "added", "removed", "changed", "seconds", "requests")
     output.records([{"pattern": pattern.name, **history_row(built, built.built_at)}], brief)
 
@@ -39,16 +37,12 @@ def preview(args: Namespace, output: Output) -> None:
     pattern = inputs.named_pattern(args)
     with inputs.resources_for(args.from_xml, pattern.database, pattern.conn_id) as resources:
         # A look should not set off an on-demand build.
-        unbuilt = (
-            not args.from_xml and pattern.settings.mode == "on_demand" and standing(resources, pattern).fault
-        )
-        mode = "live" if args.live or unbuilt else "auto"
+        unbuilt = not args.from_xml and pattern.settings.mode == "on_demand" and standing(resources, pattern).fault
+        mode: Mode = "live" if args.live or unbuilt else "auto"
         with read_live(resources, pattern) if args.from_xml else read(resources, pattern, mode) as found:
             count = f"{len(found)} {'match' if len(found) == 1 else 'matches'}"
             (output.text if output.for_people else log.info)(count)
-            output.rows(
-                found.layout.columns, islice(found.tuples(), args.limit), readable(found.layout.columns)
-            )
+            output.rows(found.layout.columns, islice(found.tuples(), args.limit), readable(found.layout.columns))
 
 
 def export(args: Namespace, output: Output) -> None:

@@ -61,9 +61,7 @@ def status(args: Namespace, output: Output) -> int:
     output.records(rows, _STATUS)
     if output.for_people:
         for cache in found:
-            failure = (
-                cache.failure and f"{cache.failure.cause}: {cache.failure.message}\n  {cache.failure.advice}"
-            )
+            failure = cache.failure and f"{cache.failure.cause}: {cache.failure.message}\n  {cache.failure.advice}"
             for remark in filter(None, (cache.progress, failure, cache.note)):
                 output.text(f"\n{cache.name}: {remark}")
         if history:
@@ -117,6 +115,4 @@ def _cache_dags(others: Mapping[str, list[Pattern]]) -> list[Declared]:
         return cache_dags(others)
     except SQLAlchemyError:
         log.info("Airflow's database cannot be read here, so a paused cache does not show as paused")
-        return [
-            Declared(pattern.name, pattern, dag_id) for dag_id, built in others.items() for pattern in built
-        ]
+        return [Declared(pattern.name, pattern, dag_id) for dag_id, built in others.items() for pattern in built]

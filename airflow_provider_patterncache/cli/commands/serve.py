@@ -51,9 +51,7 @@ def simulate(args: Namespace, output: Output) -> None:
     with Simulator(plant, args.port, behaviour, (user, password) if user else None) as simulator:
         output.text(simulator.url)
         connection = json.dumps({"conn_type": "piwebapi", "host": simulator.url})
-        log.info(
-            "Serving %s, with %d elements. Press Ctrl-C to stop. To use it:", plant.path, len(plant.elements)
-        )
+        log.info("Serving %s, with %d elements. Press Ctrl-C to stop. To use it:", plant.path, len(plant.elements))
         log.info("export AIRFLOW_CONN_PIWEBAPI_DEFAULT='%s'", connection)
         with suppress(KeyboardInterrupt):
             threading.Event().wait()

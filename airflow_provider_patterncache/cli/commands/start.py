@@ -31,9 +31,7 @@ def browse(args: Namespace, output: Output) -> None:
             output.rows(survey.TemplateRow._fields, survey.templates(database))
         elif args.attributes:
             if start is None:
-                raise ConfigurationError(
-                    "--attributes needs an ELEMENT; --templates lists those of the templates"
-                )
+                raise ConfigurationError("--attributes needs an ELEMENT; --templates lists those of the templates")
             output.rows(survey.AttributeRow._fields, survey.attributes(database, start))
         elif output.for_people:
             output.text(start.path if start else database.path)

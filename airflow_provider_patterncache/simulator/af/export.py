@@ -66,8 +66,7 @@ class _Loader:
         }
         self._enumerations = {
             f"EnumerationSets[{_name(node)}]": {
-                _name(state): int(state.findtext("Value", "0"))
-                for state in node.iterfind("AFEnumerationValue")
+                _name(state): int(state.findtext("Value", "0")) for state in node.iterfind("AFEnumerationValue")
             }
             for node in content.iterfind("AFEnumerationSet")
         }
@@ -80,9 +79,7 @@ class _Loader:
         self._add_children(self._content, self._plant.hierarchy.root, "")
         # Last, because a reference may point forward in the file.
         for parent, node in self._references:
-            self._plant.add_reference(
-                parent, self._target(node), node.get("ReferenceType") in self._weak_types
-            )
+            self._plant.add_reference(parent, self._target(node), node.get("ReferenceType") in self._weak_types)
         self._add_event_frames(self._content, None)
 
     def _add_template(self, node: Node) -> None:

@@ -117,9 +117,7 @@ class Plant:
         text, token = guids.spell(UUID(id).bytes) if id else self._new_guid(parent, name)
         if token in self.hierarchy.by_token:
             raise ValueError(f"two elements have the GUID {id}")
-        element = Element(
-            text, token, check_name(name), parent, kind, self._declare(categories), merged, description
-        )
+        element = Element(text, token, check_name(name), parent, kind, self._declare(categories), merged, description)
         self.hierarchy.add(parent, element)
         return element
 
@@ -172,9 +170,7 @@ class Plant:
         """Delete an attribute and its children, even one that came from the template."""
         owner = self.element(element)
         prefix = fold(self._attribute(owner, name).path) + "|"
-        owner.attributes = {
-            key: each for key, each in owner.attributes.items() if not f"{key}|".startswith(prefix)
-        }
+        owner.attributes = {key: each for key, each in owner.attributes.items() if not f"{key}|".startswith(prefix)}
 
     def record(self, element: Where, name: str, time: times.Time, value: Value, good: bool = True) -> None:
         """Store a value in a Point. Values with one timestamp keep the order they were recorded in."""

@@ -42,9 +42,7 @@ class Lookup:
 
     def element(self, web_id: str) -> Element:
         token, path = webids.decode(web_id, webids.ELEMENT, self._plant.server.token)
-        element = self._plant.hierarchy.by_token.get(token or "") or (
-            self._walk(path, fold) if path else None
-        )
+        element = self._plant.hierarchy.by_token.get(token or "") or (self._walk(path, fold) if path else None)
         if element and self._is_readable(element):
             return element
         raise self._unknown_web_id(web_id)
@@ -58,9 +56,7 @@ class Lookup:
         tokens, path = webids.decode(web_id, webids.ATTRIBUTE, self._plant.server.token)
         if tokens and (owner := self._plant.hierarchy.by_token.get(tokens[: webids.TOKEN_LENGTH])):
             for attribute in owner.attributes.values():
-                if attribute.token_on(owner.token) == tokens[webids.TOKEN_LENGTH :] and self._is_readable(
-                    owner
-                ):
+                if attribute.token_on(owner.token) == tokens[webids.TOKEN_LENGTH :] and self._is_readable(owner):
                     return owner, attribute
         if path and (found := self._walk_to_attribute(path, fold)):
             return found
@@ -76,9 +72,7 @@ class Lookup:
         templates = self._plant.templates.values()
         named = self._named(name, templates)
         if named is None and self._behaviour.unknown_template == "error":
-            raise ApiError(
-                400, "The specified element template was not found in the specified Asset Database."
-            )
+            raise ApiError(400, "The specified element template was not found in the specified Asset Database.")
         return {template for template in templates if named in template.lineage}
 
     def category(self, name: str) -> str:
@@ -126,9 +120,7 @@ class Lookup:
         return ApiError(self._behaviour.not_found_status, f"WebID '{web_id}' is not found.")
 
     def _unknown_path(self, path: str) -> ApiError:
-        return ApiError(
-            self._behaviour.not_found_status, f"The specified path was not found. Path: '{path}'."
-        )
+        return ApiError(self._behaviour.not_found_status, f"The specified path was not found. Path: '{path}'.")
 
 
 def _fold_ascii(name: str) -> str:

@@ -48,9 +48,7 @@ class Reply:
 
     @classmethod
     def error(cls, status: int, text: str, shape: str) -> Self:
-        return cls(
-            {"errors": {"Errors": [text]}, "message": {"Message": text}, "string": text}[shape], status
-        )
+        return cls({"errors": {"Errors": [text]}, "message": {"Message": text}, "string": text}[shape], status)
 
     @property
     def content_type(self) -> str:

@@ -24,9 +24,7 @@ class Selection:
             for name in names:
                 head, _, tail = name.strip().lower().partition(".")
                 tails.setdefault(head, []).append(tail)
-            self._below = {
-                head: Selection(None if "" in rest else rest, hides_errors) for head, rest in tails.items()
-            }
+            self._below = {head: Selection(None if "" in rest else rest, hides_errors) for head, rest in tails.items()}
 
     @classmethod
     def parse(cls, selected_fields: str, hides_errors: bool) -> Selection:
@@ -39,9 +37,7 @@ class Selection:
     def below(self, name: str) -> Selection:
         if self._below is None:
             return self
-        return self._below.get(name.lower()) or Selection(
-            None if self.keeps(name) else [], self._hides_errors
-        )
+        return self._below.get(name.lower()) or Selection(None if self.keeps(name) else [], self._hides_errors)
 
     def prune(self, value: Any) -> Any:
         """Cut down something already built."""

@@ -53,9 +53,7 @@ def server(call: Call) -> Fields[Fixed]:
 
 
 def database(call: Call) -> Fields[Fixed]:
-    below = {
-        name: name.lower() for name in ("Elements", "ElementTemplates", "ElementCategories", "EventFrames")
-    }
+    below = {name: name.lower() for name in ("Elements", "ElementTemplates", "ElementCategories", "EventFrames")}
     return {
         **_identity(call, webids.DATABASE),
         "ExtendedProperties": _always({}),

@@ -46,8 +46,7 @@ def paths(call: Call, web_id: str) -> Reply:
     if relative_to := call.parameters.text("relativePath"):
         prefix = call.lookup.fold(relative_to.rstrip("\\") + "\\")
         primary, *others = (
-            path[len(prefix) :] if path and call.lookup.fold(path).startswith(prefix) else None
-            for path in found
+            path[len(prefix) :] if path and call.lookup.fold(path).startswith(prefix) else None for path in found
         )
         found = [primary, *filter(None, others)]
     return Reply({"Items": found}, items=len(found))

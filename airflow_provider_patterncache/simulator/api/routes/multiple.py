@@ -11,9 +11,7 @@ from ..selection import Fields
 _T = TypeVar("_T")
 
 
-def look_up_each(
-    call: Call, fields: Fields[_T], by_web_id: Callable[[str], _T], by_path: Callable[[str], _T]
-) -> Reply:
+def look_up_each(call: Call, fields: Fields[_T], by_web_id: Callable[[str], _T], by_path: Callable[[str], _T]) -> Reply:
     wanted = [(web_id, "WebId", by_web_id) for web_id in call.parameters.all("webId")]
     wanted += [(path, "Path", by_path) for path in call.parameters.all("path")]
     if not wanted:
@@ -24,9 +22,7 @@ def look_up_each(
     selection = call.selection.below("Items")
     identity: Fields[tuple[str, str, Any]] = {"Identifier": itemgetter(0), "IdentifierType": itemgetter(1)}
     build_object = selection.below("Object").builder(fields)
-    found = selection.builder(
-        {**identity, **call.unused("Exception")}, Object=lambda row: build_object(row[2])
-    )
+    found = selection.builder({**identity, **call.unused("Exception")}, Object=lambda row: build_object(row[2]))
     failed = selection.builder(
         {**identity, **call.unused("Object"), "Exception": lambda row: {"Errors": [row[2].text]}}
     )

@@ -86,8 +86,7 @@ def _stream_set(call: Call, more: Fields[OwnedAttribute], **data: Callable[[Owne
     failing = call.failing_index(len(pairs))
     items = [(build_failed if index == failing else build)(pair) for index, pair in enumerate(pairs)]
     items += [
-        selection.prune({"WebId": web_id, "WebException": error.web_exception})
-        for web_id, error in unknown.items()
+        selection.prune({"WebId": web_id, "WebException": error.web_exception}) for web_id, error in unknown.items()
     ]
     return call.collection(items[::-1] if call.behaviour.reverse_streamsets else items)
 

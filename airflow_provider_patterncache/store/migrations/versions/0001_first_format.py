@@ -53,9 +53,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("id"),
     )
-    op.create_index(
-        "patterncache_builds_by_pattern", "patterncache_builds", ["pattern", "number"], unique=False
-    )
+    op.create_index("patterncache_builds_by_pattern", "patterncache_builds", ["pattern", "number"], unique=False)
     op.create_table(
         "patterncache_caches",
         sa.Column("pattern", sa.String(), nullable=False),
@@ -83,9 +81,7 @@ def upgrade() -> None:
         sa.Column("frames_searched_to", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(
-        "patterncache_consumers_by_name", "patterncache_consumers", ["pattern", "name"], unique=True
-    )
+    op.create_index("patterncache_consumers_by_name", "patterncache_consumers", ["pattern", "name"], unique=True)
     op.create_table(
         "patterncache_leases",
         sa.Column("id", sa.String(), nullable=False),

@@ -1,0 +1,72 @@
+"""The caches and patterns that one viewer may see."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, HTTPException
+
+from airflow_provider_patterncache.core.loading import Patterns, definition_files, read_patterns
+from airflow_provider_patterncache.core.pattern import Pattern
+from airflow_provider_patterncache.core.state import Status
+from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.hooks.dags import cache_dags
+from airflow_provider_patterncache.hooks.resources import AirflowResources
+from airflow_provider_patterncache.hooks.settings import definitions_path
+from airflow_provider_patterncache.service.status import statuses
+from airflow_provider_patterncache.service.usage import LiveUse, live_uses
+from airflow_provider_patterncache.web.access import CurrentViewer
+
+
+class Catalogue:
+    def __init__(self, viewer: CurrentViewer) -> None:
+        self.viewer = viewer
+        self.resources = AirflowResources()
+
+    @cached_property
+    def _all(self) -> list[Status]:
+        return statuses(self.resources, _definitions(), cache_dags)
+
+    @cached_property
+    def caches(self) -> list[Status]:
+        return list(filter(self.viewer.may_see, self._all))
+
+    def cache(self, name: str) -> Status:
+        for cache in self.caches:
+            if cache.name == name:
+                return cache
+        # The same answer either way, so that it does not tell which names exist.
+        raise HTTPException(403, "There is no such cache, or you may not read its DAG.")
+
+    @cached_property
+    def live(self) -> list[LiveUse]:
+        return live_uses(self.resources, self.viewer.may_read)
+
+    @cached_property
+    def uncached(self) -> dict[str, Pattern]:
+        """Those that the viewer's DAGs resolve live, and those that are defined but as yet unused."""
+        defined: Mapping[str, object] = (_definitions() or {}) if self.viewer.may_read(None) else {}
+        found = {use.pattern.name: use.pattern for use in self.live}
+        found |= {name: pattern for name, pattern in defined.items() if isinstance(pattern, Pattern)}
+        cached = {cache.name for cache in self._all}
+        return {name: found[name] for name in sorted(found) if name not in cached}
+
+
+CurrentCatalogue = Annotated[Catalogue, Depends()]
+
+
+def _definitions() -> Patterns | None:
+    """An API server often has no DAG files, and then the DAGs' own copies of the definitions serve."""
+    try:
+        path = definitions_path()
+        return _read(path, tuple((file, file.stat().st_mtime_ns) for file in definition_files(path)))
+    except (ConfigurationError, OSError):
+        return None
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, versions: object) -> Patterns:
+    return read_patterns(path)

@@ -1,0 +1,67 @@
+"""Templates, and how values are worded in them."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+
+from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.core.build import Origin
+from airflow_provider_patterncache.core.state import failure_of
+from airflow_provider_patterncache.core.tabular import cell_text
+from airflow_provider_patterncache.core.wording import timestamp
+
+# The page is on Airflow's origin, so a script in an AF name would run as the user.
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; object-src 'none'; base-uri 'none'; frame-ancestors 'self'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def _span(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= size * 1.5:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s" if seconds >= 0.01 else "0 s"
+
+
+def _relative(time: datetime) -> str:
+    seconds = (time - clock.now()).total_seconds()
+    return "now" if abs(seconds) < 10 else f"in {_span(seconds)}" if seconds > 0 else f"{_span(-seconds)} ago"
+
+
+def _task_path(origin: Origin) -> str:
+    dag, run, task = (quote(part or "", safe="") for part in (origin.dag_id, origin.run_id, origin.task_id))
+    return f"dags/{dag}/runs/{run}/tasks/{task}" + (f"/mapped/{origin.map_index}" if origin.map_index >= 0 else "")
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "number": "{:,.0f}".format,
+    "span": _span,
+    "relative": _relative,
+    "timestamp": timestamp,
+    "task_path": _task_path,
+    "cell": cell_text,
+    "failure": failure_of,
+}
+
+
+def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    here = request.scope["root_path"]  # where Airflow mounted this app, under any base_url
+    page = _templates.get_template(template).render(
+        here=here, airflow=here.rpartition("/")[0], now=clock.now(), query=request.query_params, **values
+    )
+    return HTMLResponse(page, status, HEADERS)

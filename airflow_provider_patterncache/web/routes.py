@@ -1,0 +1,128 @@
+"""The page's routes. They only read: actions go from the browser to Airflow's REST API, as the user."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from airflow_provider_patterncache.core.build import Build
+from airflow_provider_patterncache.core.state import State, Status
+from airflow_provider_patterncache.core.tabular import as_csv
+from airflow_provider_patterncache.exceptions import PatternCacheError
+from airflow_provider_patterncache.service.browse import PAGE_SIZE, page_of
+from airflow_provider_patterncache.service.read import read_leased
+from airflow_provider_patterncache.service.status import lags
+from airflow_provider_patterncache.service.why import why
+from airflow_provider_patterncache.store.overview import everything_stored
+from airflow_provider_patterncache.web.catalogue import Catalogue, CurrentCatalogue
+from airflow_provider_patterncache.web.rendering import HEADERS, render
+from airflow_provider_patterncache.web.schedule import propose
+
+router = APIRouter()
+
+
+@router.get("/")
+def overview(request: Request, catalogue: CurrentCatalogue, dag: str | None = None) -> Response:
+    caches = catalogue.caches
+    if dag:
+        if not catalogue.viewer.may_read(dag):
+            raise HTTPException(403, "You may not read this DAG.")
+        caches = [cache for cache in caches if dag == cache.declared.dag_id or dag in cache.reader_dags]
+    details = {
+        cache.name: _details(catalogue, cache)
+        for cache in caches
+        if dag or cache.name in request.query_params.getlist("open")
+    }
+    return render(request, "overview.html", caches=caches, details=details, dag=dag, states=list(State))
+
+
+def _details(catalogue: Catalogue, cache: Status) -> dict[str, object]:
+    consumers = lags(catalogue.resources, {cache.name: cache.current})
+    return {
+        "builds": catalogue.resources.store.builds.history(cache.name),
+        "consumers": [
+            lag for lag in consumers if catalogue.viewer.may_read(lag.consumer.dag_id or cache.declared.dag_id)
+        ],
+    }
+
+
+@router.get("/caches/{name}/matches")
+def matches(
+    request: Request,
+    catalogue: CurrentCatalogue,
+    name: str,
+    build: str | None = None,
+    search: Annotated[str, Query(max_length=1000)] = "",
+    start: Annotated[int, Query(ge=0)] = 0,
+) -> Response:
+    found = _build(catalogue, name, build)
+    page = page_of(catalogue.resources.store, found, start, search)
+    return render(request, "matches.html", build=found, page=page, search=search, start=start, size=PAGE_SIZE)
+
+
+@router.get("/caches/{name}/matches.csv")
+def download(catalogue: CurrentCatalogue, name: str, build: str | None = None) -> Response:
+    found, resources = _build(catalogue, name, build), catalogue.resources
+    rows = read_leased(resources, found, resources.store.leases.take(found, is_read=False))
+
+    def content() -> Iterator[bytes]:
+        with rows:
+            yield "\N{BYTE ORDER MARK}".encode()  # or Excel reads UTF-8 as the local code page
+            yield from as_csv(found.layout.columns, rows.tuples())
+
+    headers = {**HEADERS, "Content-Disposition": f'attachment; filename="{found.pattern}-{found.id}.csv"'}
+    return StreamingResponse(content(), media_type="text/csv; charset=utf-8", headers=headers)
+
+
+def _build(catalogue: Catalogue, name: str, build_id: str | None) -> Build:
+    cache = catalogue.cache(name)
+    build = catalogue.resources.store.builds.get(build_id) if build_id else cache.current
+    if build is None or build.pattern != name:
+        raise HTTPException(404, "This cache has no such build.")
+    return build
+
+
+@router.get("/caches/{name}/why")
+def explain_element(request: Request, catalogue: CurrentCatalogue, name: str, element: str = "") -> Response:
+    cache, answer, error = catalogue.cache(name), None, None
+    if element.strip() and cache.declared.pattern:
+        try:
+            answer = why(catalogue.resources, cache.declared.pattern, element, cache.current)
+        except PatternCacheError as failure:
+            error = str(failure)
+    return render(request, "why.html", cache=cache, element=element, answer=answer, error=error)
+
+
+@router.get("/live")
+def live(request: Request, catalogue: CurrentCatalogue) -> Response:
+    others = set(everything_stored(catalogue.resources.store.database)) - {cache.name for cache in catalogue.caches}
+    consumers = [
+        lag
+        for lag in lags(catalogue.resources, dict.fromkeys(others))
+        if catalogue.viewer.may_read(lag.consumer.dag_id)
+    ]
+    return render(request, "live.html", uses=catalogue.live, uncached=catalogue.uncached, consumers=consumers)
+
+
+@router.get("/schedule")
+def schedule(request: Request, catalogue: CurrentCatalogue, pattern: str | None = None) -> Response:
+    cached = {cache.name: cache.declared.pattern for cache in catalogue.caches if cache.declared.pattern}
+    choices = {**catalogue.uncached, **cached}
+    chosen = choices.get(pattern or next(iter(choices), ""))
+    if pattern and chosen is None:
+        raise HTTPException(403, "There is no such pattern, or you may not read its DAGs.")
+    proposal = chosen and propose(chosen.cache, request.query_params)
+    return render(
+        request, "schedule.html", uncached=catalogue.uncached, cached=cached, chosen=chosen, proposal=proposal
+    )
+
+
+@router.get("/static/page.{kind}")
+def static(kind: Literal["css", "js"]) -> Response:
+    """A route, because a mounted folder would not inherit the login."""
+    content = files(__package__).joinpath("static", f"page.{kind}").read_bytes()
+    return Response(content, media_type="text/css" if kind == "css" else "text/javascript", headers=HEADERS)

@@ -1,0 +1,52 @@
+"""The "Schedule Pattern" form: its fields in, a ``cache`` block out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import yaml
+from pydantic import ValidationError
+
+from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.core.cache import Cache
+from airflow_provider_patterncache.core.loading import explain
+
+_FIELDS = ("mode", "every", "cron", "timezone", "starts", "chunk_size")
+
+
+class Proposal(NamedTuple):
+    fields: dict[str, str]
+    mistakes: list[str]
+    cadence: str = ""
+    times: tuple[datetime, ...] = ()
+    block: str = ""
+
+
+def propose(existing: Cache | None, typed: Mapping[str, str]) -> Proposal:
+    """The form as it opens or as it was sent. An existing block's other settings are kept."""
+    before = (existing or Cache.model_validate({"every": "6 hours"})).model_dump(mode="json", exclude_defaults=True)
+    source = typed if "mode" in typed else {"mode": "continuous", **before}
+    fields = {name: str(source.get(name, "")).strip() for name in _FIELDS}
+    fields["repeat"] = typed.get("repeat") or ("cron" if fields["cron"] else "every")
+    unused = {"every", "cron"} - ({fields["repeat"]} if fields["mode"] == "continuous" else set())
+    unused |= {"starts", "timezone"} if fields["mode"] == "on_demand" else set()
+    chosen = {name: fields[name] for name in _FIELDS if fields[name] and name not in unused}
+    try:
+        cache = Cache.model_validate({name: value for name, value in before.items() if name not in _FIELDS} | chosen)
+    except ValidationError as error:
+        return Proposal(fields, [": ".join([*map(str, at), message]) for at, message in explain(error)])
+    block = yaml.safe_dump({"cache": cache.model_dump(mode="json", exclude_defaults=True)}, sort_keys=False)
+    return Proposal(
+        fields, [], cache.cadence, _next_times(cache), "".join(f"    {line}\n" for line in block.splitlines())
+    )
+
+
+def _next_times(cache: Cache) -> tuple[datetime, ...]:
+    now, times = clock.now(), list[datetime]()
+    previous = now if cache.cron else None  # a cron cache's first build, at once, is not one of its times
+    while len(times) < 5 and (previous := cache.build_after(previous, now)):
+        times.append(previous.astimezone(ZoneInfo(cache.timezone)))
+    return tuple(times)

@@ -1,0 +1,94 @@
+"""Every test gets an Airflow home of its own making, and none of the developer's settings."""
+
+import atexit
+import json
+import os
+import shutil
+import tempfile
+from datetime import timedelta
+
+import pytest
+
+from airflow_provider_patterncache.core import clock
+from tests.support.servers import Postgres
+
+for name in [name for name in os.environ if name.lstrip("_").startswith("AIRFLOW")]:
+    del os.environ[name]
+os.environ["AIRFLOW_HOME"] = tempfile.mkdtemp(prefix="patterncache-tests-")
+os.environ["AIRFLOW__CORE__LOAD_EXAMPLES"] = "false"
+atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
+
+
+@pytest.fixture
+def sim(pi_simulator):
+    return pi_simulator
+
+
+@pytest.fixture
+def plant(pi_plant):
+    """Two sites of ten pumps."""
+    return pi_plant
+
+
+@pytest.fixture
+def connect(sim, monkeypatch):
+    """Redefine the connection to the simulator. Keywords that are not a connection's fields are its extras."""
+
+    def define(**settings):
+        fields = {name: settings.pop(name) for name in ("host", "login", "password", "port") if name in settings}
+        extra = {"retry_delay": 0.005, "proxy": "none", **settings}
+        connection = {"conn_type": "piwebapi", "host": sim.url, "extra": extra, **fields}
+        monkeypatch.setenv("AIRFLOW_CONN_PIWEBAPI_DEFAULT", json.dumps(connection))
+
+    return define
+
+
+@pytest.fixture
+def hook(sim):
+    from airflow_provider_patterncache import PatternCacheHook
+
+    return PatternCacheHook()
+
+
+@pytest.fixture
+def store(hook):
+    return hook.get_conn().store
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def both_stores(request, sim, monkeypatch):
+    """Runs a test on each kind of store. Ask for it before ``store``."""
+    if request.param == "postgresql":
+        connection = request.getfixturevalue("postgres").new_database()
+        monkeypatch.setenv("AIRFLOW_CONN_PATTERNCACHE_TEST_STORE", json.dumps(connection))
+    return request.param
+
+
+@pytest.fixture
+def travel(monkeypatch):
+    """Move the provider's clock forward, as in ``travel(hours=2)``."""
+    real, offset = clock.now, [timedelta(0)]
+    monkeypatch.setattr(clock, "now", lambda: real() + offset[0])
+
+    def move(**duration):
+        offset[0] += timedelta(**duration)
+
+    return move
+
+
+@pytest.fixture
+def short_locks(monkeypatch):
+    """So that a killed holder's lock lapses within a test's patience."""
+    monkeypatch.setattr("airflow_provider_patterncache.store.locks.LIFETIME", timedelta(seconds=2))
+
+
+@pytest.fixture
+def logs(caplog):
+    caplog.set_level("INFO", logger="airflow_provider_patterncache")
+    return caplog

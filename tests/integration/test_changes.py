@@ -1,0 +1,96 @@
+"""The change feed."""
+
+import random
+
+import pytest
+
+from airflow_provider_patterncache.exceptions import BookmarkError, ConfigurationError
+from tests.support.patterns import CACHED, pump, pumps
+
+pytestmark = pytest.mark.usefixtures("both_stores")
+
+
+@pytest.fixture
+def subscribed(hook):
+    hook.build(pumps())
+    page = hook.changes(pumps(), consumer="erp")
+    assert (len(page), page.from_scratch, {change.kind for change in page}) == (20, True, {"added"})
+    page.acknowledge()
+
+
+def summary(page):
+    return [(change.kind, change.match["pump"].name) for change in page]
+
+
+def test_changes_are_net_and_come_again_until_acknowledged(hook, plant, subscribed):
+    plant.add_element(pump(11), template="Pump")
+    plant.add_element(pump(12), template="Pump")
+    plant.rename(pump(2), "For a while")
+    hook.build(pumps())
+    plant.delete(pump(12))
+    plant.delete(pump(1))
+    plant.rename(pump(2).replace("Pump 0002", "For a while"), "Pump 0002")
+    plant.rename(pump(3), "Pump 0003b")
+    hook.build(pumps())
+    for _ in range(2):
+        page = hook.changes(pumps(), "erp")
+        assert summary(page) == [("changed", "Pump 0003b"), ("added", "Pump 0011"), ("removed", "Pump 0001")]
+    page.acknowledge()
+    assert (len(hook.changes(pumps(), "erp")), len(hook.changes(pumps(), "other"))) == (0, 20)
+    with pytest.raises(BookmarkError, match="moved"):
+        page.acknowledge()
+
+
+def test_a_bookmark_older_than_retention_fails_and_offers_a_resync(hook, plant, travel, subscribed):
+    plant.delete(pump(1))
+    hook.build(pumps())
+    travel(days=8)
+    hook.build(pumps())
+    with pytest.raises(BookmarkError, match=r"more than 7 days ago.*resync"):
+        hook.changes(pumps(), "erp")
+    page = hook.changes(pumps(), "erp", resync=True)
+    assert (len(page), page.from_scratch) == (19, True)
+
+
+def test_a_quiet_cache_keeps_its_bookmarks_until_they_are_idle_for_30_days(hook, plant, travel, subscribed):
+    for _ in range(2):
+        travel(days=10)
+        hook.build(pumps())
+    plant.delete(pump(1))
+    hook.build(pumps())
+    assert summary(hook.changes(pumps(), "erp", peek=True)) == [("removed", "Pump 0001")]
+    travel(days=11)
+    with pytest.raises(BookmarkError, match="not used for 30 days"):
+        hook.changes(pumps(), "erp")
+
+
+def test_a_page_has_a_limit(hook, subscribed):
+    with pytest.raises(ConfigurationError, match="100,000"):
+        hook.changes(pumps(), "erp", limit=100_001)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mirror_that_applies_pages_and_sometimes_crashes_ends_up_equal(hook, plant, seed):
+    rng, mirror, wanted = random.Random(seed), {}, pumps({**CACHED, "max_removed": "100%"})
+
+    def apply(acknowledge):
+        page = hook.changes(wanted, "erp", limit=rng.randint(1, 8))
+        for kind, match, _ in page:
+            if kind == "removed":
+                mirror.pop(match.key, None)
+            else:
+                mirror[match.key] = match.row()
+        if acknowledge:
+            page.acknowledge()
+        return page.more
+
+    for step in range(25):
+        some = rng.choice([element for element in plant.elements if "Pump Hall\\" in element.path])
+        plant.add_element(pump(100 + step), template="Pump")
+        if rng.random() < 0.7:
+            plant.delete(some) if rng.random() < 0.6 else plant.rename(some, f"Renamed {step}")
+        hook.build(wanted)
+        apply(acknowledge=rng.random() < 0.6)
+    while apply(acknowledge=True):
+        pass
+    assert mirror == {row["key"]: row for row in hook.matches(wanted).rows()}
