@@ -16,7 +16,6 @@ from airflow.sdk import (
     CronTriggerTimetable,
     DeltaTriggerTimetable,
     Param,
-    get_parsing_context,
 )
 from airflow.sdk.exceptions import AirflowFailException
 
@@ -52,14 +51,12 @@ def build_cache_dags(patterns: Mapping[str, Definition] | Iterable[Definition], 
         task's, such as ``owner``, ``pool``, ``queue`` or ``retries``, go to each task.
     """
     dag_args = _dag_arguments(arguments)
-    only = get_parsing_context().dag_id  # a task parses the file again, and needs only its own DAG
     dags: dict[str, DAG] = {}
     for pattern in patterns.values() if isinstance(patterns, Mapping) else patterns:
         if isinstance(pattern, Pattern) and pattern.cache and pattern.cache.mode != "on_demand":
             if (dag_id := DAG_PREFIX + pattern.name) in dags:
                 raise ConfigurationError(f"two patterns are named '{pattern.name}'; rename one")
-            if only in (None, dag_id) or not str(only).startswith(DAG_PREFIX):
-                dags[dag_id] = _cache_dag(dag_id, pattern, pattern.cache, dag_args)
+            dags[dag_id] = _cache_dag(dag_id, pattern, pattern.cache, dag_args)
     for subject, error in getattr(patterns, "errors", {}).items():
         dag_id = ERROR_DAG_PREFIX + re.sub(r"[^A-Za-z0-9_-]", "_", subject)[:100]
         while dag_id in dags:

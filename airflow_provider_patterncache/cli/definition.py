@@ -61,6 +61,7 @@ COMMANDS = (
         option("--xml", metavar="FILE", help="an AF XML export"),
         option("--elements", type=_number(10, 5_000_000), metavar="N", help="the generated plant's size"),
         option("--port", type=_PORT, default=8765, help="default: 8765; 0 takes any free one"),
+        option("--host", default="127.0.0.1", help="where to listen, for a container (default: 127.0.0.1)"),
         option("--login", metavar="USER:PASSWORD", help="require this Basic login"),
         option("--set", action="append", metavar="NAME=VALUE", help="a switch, such as request_latency=0.03"),
     )),

@@ -83,13 +83,15 @@ class LocalAirflow:
 
     def start(self, dag_ids: set[str]) -> None:
         """The scheduler comes last, so that DAGs which wait for an Asset are known before its first event."""
-        self.run("db", "migrate")
         self.spawn("api-server", "api-server")
         self.spawn("dag-processor", "dag-processor")
         self.spawn("triggerer", "triggerer", "--skip-serve-logs")
+        self.wait_for_dags(dag_ids)
+        self.spawn("scheduler", "scheduler", "--skip-serve-logs")
+
+    def wait_for_dags(self, dag_ids: set[str]) -> None:
         self.wait_for("the API server", self._log_in)
         self.wait_for("the DAGs", lambda: self._has_dags(dag_ids))
-        self.spawn("scheduler", "scheduler", "--skip-serve-logs")
 
     def run(self, *arguments: str) -> str:
         """Run an ``airflow`` command to its end, and return what it printed."""

@@ -88,5 +88,6 @@ def running_examples(home: Path | None, port: int | None) -> Iterator[Examples]:
         chosen = port or free_port(8080 if port is None else 0)
         airflow = stack.enter_context(LocalAirflow(home, example_dags(), settings, chosen))
         log.info("Starting Airflow in %s", airflow.home)
+        airflow.run("db", "migrate")
         airflow.start({dag_id for dag_id, *_ in _EXAMPLES})
         yield Examples(airflow, simulator)

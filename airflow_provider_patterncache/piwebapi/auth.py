@@ -58,7 +58,8 @@ def _kerberos(endpoint: Endpoint) -> Callable[[], Login]:
             store = {"client_keytab": endpoint.keytab, "ccache": f"MEMORY:{secrets.token_hex(8)}"}
             return gssapi.Credentials(name=name, usage="initiate", store=store)
         if name and (password := endpoint.password.get_secret_value()):
-            return gssapi.raw.acquire_cred_with_password(name, password.encode(), usage="initiate").creds
+            wanted = {"usage": "initiate", "mechs": [negotiate.SPNEGO]}
+            return gssapi.raw.acquire_cred_with_password(name, password.encode(), **wanted).creds
         return gssapi.Credentials(name=name, usage="initiate")
 
     def log_in(request: PreparedRequest) -> PreparedRequest:

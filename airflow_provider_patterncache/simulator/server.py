@@ -19,7 +19,6 @@ from .api.messages import PREFIX, Reply, Request
 from .behaviour import Behaviour
 from .service import Service
 
-_HOST = "127.0.0.1"
 _STOP_POLL_SECONDS = 0.02
 _DISCARD_BYTES = 1 << 16
 
@@ -30,6 +29,7 @@ class Simulator(Service):
     :param port: 0 takes a free one, and keeps it across a restart.
     :param login: the user and password for Basic authentication; ``None`` lets anyone in.
     :param tls: a server context, to serve HTTPS.
+    :param host: where to listen. Only a container needs anything but loopback.
     """
 
     def __init__(
@@ -39,15 +39,17 @@ class Simulator(Service):
         behaviour: Behaviour | None = None,
         login: tuple[str, str] | None = None,
         tls: ssl.SSLContext | None = None,
+        host: str = "127.0.0.1",
     ) -> None:
         super().__init__(plant, behaviour, login)
+        self.host = host
         self.port = port
         self.tls = tls
         self._listener: _Listener | None = None
 
     @property
     def url(self) -> str:
-        return f"{'https' if self.tls else 'http'}://{_HOST}:{self.port}{PREFIX}"
+        return f"{'https' if self.tls else 'http'}://{self.host}:{self.port}{PREFIX}"
 
     def start(self) -> Self:
         if self._listener is None:
@@ -77,7 +79,7 @@ class _Listener(ThreadingTCPServer):
     request_queue_size = 128
 
     def __init__(self, simulator: Simulator) -> None:
-        super().__init__((_HOST, simulator.port), _Handler)
+        super().__init__((simulator.host, simulator.port), _Handler)
         self.simulator = simulator
         self.stopping = threading.Event()
         self._connections: set[socket.socket] = set()

@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -89,6 +90,10 @@ class Postgres:
         with psycopg.connect(**login, user="tester", dbname="postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return {"conn_type": "postgres", "login": "tester", "schema": name, **login}
+
+    def address(self, database):
+        """What follows the scheme in its URL."""
+        return f"tester:{quote(self.password, safe='')}@127.0.0.1:{self.port}/{database}"
 
     def _run(self, name, *arguments):
         command = [self._bin / name, *arguments]

@@ -48,7 +48,7 @@ def simulate(args: Namespace, output: Output) -> None:
     else:
         plant = generate_plant_of(args.elements) if args.elements else generate_plant()
     _stop_like_ctrl_c()
-    with Simulator(plant, args.port, behaviour, (user, password) if user else None) as simulator:
+    with Simulator(plant, args.port, behaviour, (user, password) if user else None, host=args.host) as simulator:
         output.text(simulator.url)
         connection = json.dumps({"conn_type": "piwebapi", "host": simulator.url})
         log.info("Serving %s, with %d elements. Press Ctrl-C to stop. To use it:", plant.path, len(plant.elements))

@@ -1,0 +1,1 @@
+"""Times each interface beside the alternatives. ``make bench`` runs it."""
