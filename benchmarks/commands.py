@@ -25,12 +25,28 @@ assert len(build_cache_dags(load_patterns(sys.argv[1]))) == 200
 print(time.perf_counter() - started)
 """
 COMMANDS = [
-    ["--help"], ["validate"], ["schema"], ["build", "bench"], ["preview", "bench"], ["matches", "bench"],
-    ["matches", "bench", "-o", "jsonl"], ["matches", "bench", "-o", "csv"], ["export", "bench", "rows.parquet"],
-    ["export", "bench", "--table", "rows", "--conn-id", "store"], ["changes", "bench", "--consumer", "erp", "-o", "jsonl"],
-    ["watermarks", "bench", "-o", "jsonl"], ["status"], ["why", "bench", PUMP], ["diff", "bench"], ["explain", "bench"],
-    ["doctor"], ["purge"], ["db", "upgrade"], ["browse"], ["init"],
-]  # fmt: skip
+    ["--help"],
+    ["validate"],
+    ["schema"],
+    ["build", "bench"],
+    ["preview", "bench"],
+    ["matches", "bench"],
+    ["matches", "bench", "-o", "jsonl"],
+    ["matches", "bench", "-o", "csv"],
+    ["export", "bench", "rows.parquet"],
+    ["export", "bench", "--table", "rows", "--conn-id", "store"],
+    ["changes", "bench", "--consumer", "erp", "-o", "jsonl"],
+    ["watermarks", "bench", "-o", "jsonl"],
+    ["status"],
+    ["why", "bench", PUMP],
+    ["diff", "bench"],
+    ["explain", "bench"],
+    ["doctor"],
+    ["purge"],
+    ["db", "upgrade"],
+    ["browse"],
+    ["init"],
+]
 
 
 def write_definitions(path: Path, names: list[str], **settings: object) -> Path:

@@ -15,6 +15,8 @@ from benchmarks.builds import WANTED, build, rival
 from benchmarks.harness import (
     COSTS,
     HOOK,
+    Cost,
+    Server,
     costs,
     duration,
     measure,
@@ -48,31 +50,35 @@ def run(scale: int) -> None:
     with serving(lambda: generate_plant(100 // scale, 1000)) as server, Postgres() as postgres:
         for store, connection in (("SQLite", None), ("PostgreSQL", postgres.new_database())):
             new_store(connection)
-            server.warm(lambda: (build(), rival(rivals.careful_script, server.url)))
-
-            def show(work: str, cost: object, beside: str, store: str = store) -> None:
-                row(work, store, duration(cost.seconds), cost.requests, f"{cost.megabytes:.0f} MB", beside)
-
-            ours, theirs = measure(read_all, server, repeats=5), measure(read_theirs, repeats=5)
-            show(f"All {ours.result:,} matches", ours, f"(b) takes {duration(theirs.seconds)}: {times(theirs, ours)}")
-            show("All flat rows", measure(lambda: deque(HOOK.matches(WANTED).rows(), 0), server, repeats=3), "")
-            live = measure(partial(first_match, "live"))
-            for work, repeats in (("First match, in a new process", 1), ("First match, again", 21)):
-                cost = measure(first_match, server, repeats=repeats)
-                show(work, cost, f"live takes {duration(live.seconds)}: {times(live, cost)}")
-            keys = cache(lambda: [match.key for match in HOOK.matches(WANTED)])
-            marks, minutes = partial(HOOK.watermarks, WANTED, "lake"), count()
-            for work, action in {
-                "Advance every watermark": lambda: marks().advance(
-                    dict.fromkeys(keys(), NOON + timedelta(minutes=next(minutes)))
-                ),
-                "Get every watermark": lambda: len(marks().get(keys())),  # noqa: B023
-            }.items():
-                cost = measure(action, server, repeats=3, prepare=keys)
-                show(work, cost, f"{ours.result / cost.seconds:,.0f} a second")
-            cost = measure(lambda: HOOK.for_each(WANTED, lambda match: None, consumer="each", start="1h"), server)
-            show("`for_each` with an empty function", cost, f"{ours.result / cost.seconds:,.0f} a second")
+            _one_store(server, store)
     _values(scale)
+
+
+def _one_store(server: Server, store: str) -> None:
+    server.warm(lambda: (build(), rival(rivals.careful_script, server.url)))
+
+    def show(work: str, cost: Cost, beside: str) -> None:
+        row(work, store, duration(cost.seconds), cost.requests, f"{cost.megabytes:.0f} MB", beside)
+
+    ours, theirs = measure(read_all, server, repeats=5), measure(read_theirs, repeats=5)
+    show(f"All {ours.result:,} matches", ours, f"(b) takes {duration(theirs.seconds)}: {times(theirs, ours)}")
+    show("All flat rows", measure(lambda: deque(HOOK.matches(WANTED).rows(), 0), server, repeats=3), "")
+    live = measure(partial(first_match, "live"))
+    for work, repeats in (("First match, in a new process", 1), ("First match, again", 21)):
+        cost = measure(first_match, server, repeats=repeats)
+        show(work, cost, f"live takes {duration(live.seconds)}: {times(live, cost)}")
+    keys = cache(lambda: [match.key for match in HOOK.matches(WANTED)])
+    marks, minutes = partial(HOOK.watermarks, WANTED, "lake"), count()
+    for work, action in {
+        "Advance every watermark": lambda: marks().advance(
+            dict.fromkeys(keys(), NOON + timedelta(minutes=next(minutes)))
+        ),
+        "Get every watermark": lambda: len(marks().get(keys())),
+    }.items():
+        cost = measure(action, server, repeats=3, prepare=keys)
+        show(work, cost, f"{ours.result / cost.seconds:,.0f} a second")
+    cost = measure(lambda: HOOK.for_each(WANTED, lambda match: None, consumer="each", start="1h"), server)
+    show("`for_each` with an empty function", cost, f"{ours.result / cost.seconds:,.0f} a second")
 
 
 def _values(scale: int) -> None:

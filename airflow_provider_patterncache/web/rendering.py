@@ -28,11 +28,13 @@ def _span(seconds: float) -> str:
     for unit, size in (("days", 86_400), ("h", 3_600), ("min", 60)):
         if seconds >= size * 1.5:
             return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s" if seconds >= 0.01 else "0 s"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
 
 
 def _relative(time: datetime) -> str:
     seconds = (time - clock.now()).total_seconds()
+    if abs(seconds) > 30 * 86_400:
+        return f"{time:%Y-%m-%d}"
     return "now" if abs(seconds) < 10 else f"in {_span(seconds)}" if seconds > 0 else f"{_span(-seconds)} ago"
 
 

@@ -81,6 +81,7 @@ def _set_up(airflow, connections):
     commands = [["connections", "add", name, "--conn-json", json.dumps(fields)] for name, fields in connections.items()]
     commands += [["sync-perm"], ["roles", "create", "Outsider"]]
     commands += [["roles", "add-perms", "Outsider", "-a", "can_read", "-r", "Website", "Plugins"]]
+    commands += [["roles", "add-perms", "Viewer", "-a", "can_read", "-r", "Plugins"]]
     for user, role in (("admin", "Admin"), ("viewer", "Viewer"), ("outsider", "Outsider")):
         names = ["-u", user, "-f", user, "-l", "account", "-e", f"{user}@example.invalid"]
         commands.append(["users", "create", *names, "-r", role, f"--password={airflow.passwords[user]}"])

@@ -106,10 +106,7 @@ def test_a_browser_that_is_logged_out_or_has_no_right_is_refused(visit, airflow)
 def test_the_extra_link_of_a_failed_build_opens_its_cause_and_leads_to_its_log(visit, airflow):
     run = rest.finished(airflow, "patterncache__locked_out")
     user = visit().go(rest.route(run).replace("dagRuns", "runs") + "/tasks/plan/details")
-    target = user.page.locator("a", has_text="Asset Pattern Cache").and_(user.page.locator("[target=_blank]"))
-    with user.page.context.expect_page() as opened:
-        target.click()
-    user = Visit(opened.value, airflow)
+    user.page.locator("a[href='dags/patterncache__locked_out/plugin/patterncache-dag']").click()
     expect(user.row("locked_out")).to_contain_text("Login refused, in the search phase")
     user.picture("dag-tab")
     user.frame.get_by_role("link", name="Open the log").click()
@@ -161,7 +158,9 @@ def test_each_state_and_each_cause(visit, airflow, hook, mocker):
 
 
 def test_pause_resume_and_rebuild_as_the_user(visit, airflow):
-    dag_id, user = "patterncache__pumps", visit().go()
+    dag_id, user = "patterncache__pumps", visit().go("dags")
+    user.page.get_by_role("button", name="Browse").click()
+    user.page.get_by_role("menuitem", name="Asset Pattern Cache").click()
     row, before = user.row("pumps"), len(rest.runs(airflow, dag_id))
     for button, state in (("Pause", "Paused"), ("Resume", "Scheduled"), ("Pause", "Paused")):
         row.get_by_role("button", name=button).click()
@@ -197,7 +196,7 @@ def test_browse_search_download_why_and_accepting_a_removal(visit, airflow, site
     expect(user.frame.locator("tbody tr")).to_have_count(11)
     user.frame.get_by_label("Search matches").fill("<IMG")
     user.frame.get_by_role("button", name="Search").click()
-    expect(user.frame.locator("tbody tr")).to_have_text(re.compile(re.escape(MARKUP)))
+    expect(user.frame.locator("tbody tr")).to_have_text([re.compile(re.escape(MARKUP))])
     with user.page.expect_download() as download:
         user.frame.get_by_role("link", name="Download CSV").click()
     assert len(download.value.path().read_text().splitlines()) == 62
