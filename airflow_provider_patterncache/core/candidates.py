@@ -38,7 +38,7 @@ def condition_fault(path: str, condition: Condition, attribute: Attribute | None
         found = "exists"
     else:
         found = "has no good value" if attribute.value is None else f"is {attribute.value!r}"
-    return f"'{path}' {found}, which fails {condition.model_dump_json(exclude_defaults=True)}"
+    return f"'{path}' {found}, which fails the condition: {condition.in_words()}"
 
 
 class Candidates:

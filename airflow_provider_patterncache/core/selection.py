@@ -170,7 +170,7 @@ class Pools:
         if fault := self.template_fault(name, node):
             return fault
         if role.name and not name_test(role.name)(node.name):
-            return f"its name '{node.name}' does not fit {role.name.model_dump_json(exclude_defaults=True)}"
+            return f"its name '{node.name}' does not fit the role's: {role.name.in_words().removeprefix('in ')}"
         if search.category and search.category not in (node.categories or ()):
             return f"it is not in category '{search.category}'"
         return None

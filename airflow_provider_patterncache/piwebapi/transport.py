@@ -105,15 +105,15 @@ class Transport:
                 raise self._refusal
             try:
                 answer = self._exchange(session, method, resource, body, headers)
+                with self._counting:
+                    self.traffic.requests += 1
+                    self.traffic.bytes += len(answer.body)
                 if answer.status == 401:
                     raise failure(f"{self._endpoint.url}, asked with {self._endpoint.login_method} login,", 401, "")
             except LoginRefusedError as refusal:
                 self._refusal = refusal
                 raise
             self._logged_in |= answer.status < 500
-        with self._counting:
-            self.traffic.requests += 1
-            self.traffic.bytes += len(answer.body)
         self.on_reply()
         return answer
 

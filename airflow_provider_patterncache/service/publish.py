@@ -139,8 +139,9 @@ def _compare(store: Store, previous: Build | None, build: Build) -> Report:
 def _held_back(build: Build, found: list[str], report: Report) -> str:
     lines = [
         f"build {build.id} of '{build.pattern}' was not published: it would {' and '.join(found)}, and "
-        f"max_removed is {build.built_from.settings.max_removed:g}%. Readers keep the build before. Check what "
-        "the login may read in AF; if this is right, trigger the DAG with accept_removals, or pass --accept-removals."
+        f"max_removed is {build.built_from.settings.max_removed:g}%. Readers keep the build before.",
+        "Check what the login may read in AF. If this is right, trigger the DAG with accept_removals, or pass "
+        "--accept-removals.",
     ]
     if report.removals:
         lines += ["These would go:", *report.removals[:_LISTED_IN_ERROR]]

@@ -209,7 +209,7 @@ def test_diff_counts_changes_and_watermarks_and_writes_nothing(cli, hook, plant,
     [
         ("pumps", pump(1), "is matched: as 'pump', it is in 1 match"),
         ("pumps", r"\\af01\water\North\Site 001" + "\\", "as 'site', it is in 7 matches"),
-        ("pumps", pump(3), """'Manufacturer' is 'Borealis', which fails {"equals":"Acme"}"""),
+        ("pumps", pump(3), "'Manufacturer' is 'Borealis', which fails the condition: equals 'Acme'"),
         ("pumps", r"South\Site 002", "it is outside the root, North"),
         ("pumps", r"South\Site 002\Pump Hall\Pump 0001", r"Site 002, is not matched: it is outside the root"),
         ("pumps", r"North\Site 001\Weather Station", "its template is 'Weather Station', and the pattern's roles need"),

@@ -1,6 +1,7 @@
 "use strict";
 
 const REFRESH_MILLISECONDS = 4000;
+const NOTICE_MILLISECONDS = 8000;
 const byId = (id) => document.getElementById(id);
 const framed = window.parent !== window;
 
@@ -31,7 +32,10 @@ async function reload(id, query) {
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
+let fading;
 function say(text, kind = "") {
+  clearTimeout(fading);
+  if (kind === "success") fading = setTimeout(say, NOTICE_MILLISECONDS, "");
   Object.assign(byId("notice"), { textContent: text, className: `notice ${kind}`, hidden: !text });
 }
 
