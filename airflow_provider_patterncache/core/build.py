@@ -59,6 +59,10 @@ class Report(Struct):
     """Matches that have each role (``pump``), attribute (``pump__flow``) and value (``pump__limit__value``)."""
     missing: dict[str, int] = field(default_factory=dict)
     """Matches whose element lacks an attribute, by ``pump__flow``."""
+    emptied: dict[str, int] = field(default_factory=dict)
+    """Matches that kept their key, but lost one of the things in ``filled``."""
+    digest: str = ""
+    """Of all its chunks, which tells an identical build even after this one has been evicted."""
     added: int = 0
     removed: int = 0
     changed: int = 0

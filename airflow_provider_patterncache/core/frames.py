@@ -13,6 +13,8 @@ from airflow_provider_patterncache.core.fields import Mistakes, Model, Name, Wil
 from airflow_provider_patterncache.core.pattern import Definition
 from airflow_provider_patterncache.core.role import Names
 
+FRAME_KEY_PREFIX = "f1"
+
 
 class Frame(Struct, frozen=True, array_like=True):
     """An event frame. ``end`` is ``None`` while it is open. ``elements`` are the GUIDs that it references."""
@@ -25,9 +27,10 @@ class Frame(Struct, frozen=True, array_like=True):
     elements: tuple[str, ...]
     web_id: str
 
-    def key(self, match_key: str = "") -> str:
+    def key(self, match_key: str = "", *, closing: bool = False) -> str:
         """The key of its watermark, alone or with one match."""
-        return "f1" + hashlib.sha256(f"{self.id.lower()};{match_key}".encode()).hexdigest()[:32]
+        digest = hashlib.sha256(f"{self.id.lower()};{match_key}".encode()).hexdigest()[:32]
+        return f"{FRAME_KEY_PREFIX}{digest}{'-end' if closing else ''}"
 
 
 class FrameFilter(Model):

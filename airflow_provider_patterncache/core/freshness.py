@@ -19,8 +19,14 @@ def why_outdated(build: Build, pattern: Pattern, source: str) -> str | None:
 
 def why_expired(build: Build, pattern: Pattern, last_read_at: datetime | None, now: datetime) -> str | None:
     cache = pattern.settings
+    if cache.ttl and is_idle(build, pattern, last_read_at, now):
+        return f"it went unread for longer than ttl ({describe_duration(cache.ttl)})"
     if cache.longest_served and now - build.built_at > cache.longest_served:
         return f"it is older than max_ttl ({describe_duration(cache.longest_served)})"
-    if cache.ttl and now - max(last_read_at or build.built_at, build.built_at) > cache.ttl:
-        return f"it went unread for longer than ttl ({describe_duration(cache.ttl)})"
     return None if build.stored else "it was evicted"
+
+
+def is_idle(build: Build, pattern: Pattern, last_read_at: datetime | None, now: datetime) -> bool:
+    """Whether to evict it. One that is only past ``max_ttl`` stays, for the guard to compare the next with."""
+    ttl = pattern.settings.ttl
+    return ttl is not None and now - max(last_read_at or build.built_at, build.built_at) > ttl

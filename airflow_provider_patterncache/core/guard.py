@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from airflow_provider_patterncache.core.build import Build, Report
 from airflow_provider_patterncache.core.chunk import Chunk
-from airflow_provider_patterncache.core.match import Layout
+from airflow_provider_patterncache.core.match import Layout, Match
 from airflow_provider_patterncache.core.pattern import Pattern
 
 _FEWEST = 3
@@ -28,6 +28,15 @@ def count_filled(chunk: Chunk, layout: Layout) -> Counter[str]:
     return filled
 
 
+def empty_parts(match: Match) -> set[str]:
+    """What the match lacks, named as in ``Report.filled``."""
+    return {
+        column.removesuffix("__id").removesuffix("__web_id")
+        for column, cell in match.row().items()
+        if cell is None and column.endswith(("__id", "__web_id", "__value"))
+    }
+
+
 def objections(previous: Build, pattern: Pattern, matches: int, report: Report) -> list[str]:
     """What a build with this report would take away from the previous one, beyond ``max_removed``."""
     before = previous.built_from
@@ -44,7 +53,7 @@ def objections(previous: Build, pattern: Pattern, matches: int, report: Report) 
     found = []
     for part, what in _comparable_parts(before, pattern):
         had = previous.report.filled.get(part, 0)
-        if too_many(lost := had - report.filled.get(part, 0), had):
+        if too_many(lost := max(had - report.filled.get(part, 0), report.emptied.get(part, 0)), had):
             found.append(f"empty {what} in {lost:,} of the {had:,} matches that have it")
     return found
 

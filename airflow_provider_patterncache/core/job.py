@@ -29,6 +29,11 @@ def _first_start(typed: object) -> datetime | timedelta:
 Delay = Annotated[timedelta, BeforeValidator(parse_duration), Field(ge=timedelta(0))]
 
 
+def watermark_subject(pattern: Definition | None, frames: Definition | None) -> str:
+    """A pattern's name or, for frames with matches, both names."""
+    return "+".join(each.name for each in (pattern, frames) if each)
+
+
 class Job(Model):
     """The settings of ``for_each_match``."""
 
@@ -44,6 +49,8 @@ class Job(Model):
     mode: Literal["auto", "read", "live"] = "auto"
     attributes: Texts | None = None
     """Which to read values of, such as ``pump__flow``."""
+    allow_missing: bool = False
+    """Process a match whose element lacks one of those attributes, where by default it fails."""
     referencing: str | None = None
     """Pair a frame only with the matches whose element in this role it references."""
     look_back: Delay = timedelta(days=1)
@@ -77,11 +84,16 @@ class Job(Model):
         return self
 
     @property
-    def subject(self) -> Definition:
-        """The pattern that the watermarks belong to."""
-        subject = self.frames or self.pattern
-        assert subject is not None  # see of()
-        return subject
+    def subject(self) -> str:
+        """What the watermarks belong to."""
+        return watermark_subject(self.pattern, self.frames)
+
+    @property
+    def source(self) -> Definition:
+        """The pattern whose connection the values come through."""
+        source = self.pattern or self.frames
+        assert source is not None  # see of()
+        return source
 
     def first_start(self, until: datetime) -> datetime:
         return until - self.start if isinstance(self.start, timedelta) else self.start

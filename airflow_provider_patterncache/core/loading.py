@@ -88,7 +88,7 @@ def read_patterns(path: Path) -> Patterns:
     sound: dict[str, AnyPattern] = {}
     problems: dict[str, list[Problem]] = defaultdict(list)
     first_seen: dict[str, Problem] = {}
-    for file in definition_files(path.expanduser()):
+    for file in definition_files(path):
         try:
             document = Document(file)
         except DefinitionError as error:
@@ -148,6 +148,10 @@ def _pattern(document: Document, name: str, typed: Any) -> AnyPattern:
             raise Mistakes({(): "expected keys such as 'database' and 'roles'"})
         if "name" in typed:
             raise Mistakes({("name",): "a pattern's name is the key that it is written under; remove this"})
+        if blanks := dict.fromkeys(
+            _blanks(typed), "a value is missing; give one, quote it if it is text, or remove this"
+        ):
+            raise Mistakes(blanks)
         kind = TimeFramePattern if "frames" in typed and "roles" not in typed else Pattern
         return kind.model_validate({"name": name, **typed})
     except Mistakes as mistakes:
@@ -158,6 +162,15 @@ def _pattern(document: Document, name: str, typed: Any) -> AnyPattern:
         document.problem(("patterns", name, *at), f"{message} (in {'.'.join(map(str, (name, *at)))})")
         for at, message in found.items()
     )
+
+
+def _blanks(typed: dict[str, Any], at: Location = ()) -> Iterator[Location]:
+    """An unfinished line must not widen the pattern in silence. Only a role or 'frames' can say nothing."""
+    for key, value in typed.items():
+        if isinstance(value, dict):
+            yield from _blanks(value, (*at, key))
+        elif value is None and at != ("roles",) and (*at, key) not in (("frames",), ("description",)):
+            yield (*at, key)
 
 
 def explain(error: ValidationError) -> Iterator[tuple[Location, str]]:

@@ -168,6 +168,14 @@ class Pattern(Definition):
 
 
 def _digest(definition: dict[str, Any]) -> str:
-    # Only the order of roles has a meaning, and letter case has none.
-    text = json.dumps([list(definition["roles"]), definition], ensure_ascii=False).lower()
-    return hashlib.sha256(json.dumps(json.loads(text), sort_keys=True).encode()).hexdigest()[:16]
+    """The order of roles and of aliases has a meaning. No other order has, and nor has letter case."""
+    order = [[name, *role.get("attributes", ())] for name, role in definition["roles"].items()]
+    return hashlib.sha256(json.dumps([order, _canonical(definition)], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key.lower(): _canonical(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return sorted(set(map(_canonical, value)))
+    return value.lower() if isinstance(value, str) else value

@@ -61,6 +61,12 @@ class NameFilter(Model):
     def _legal(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return names and tuple(checked_name(name, wildcards=True) for name in names)
 
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.any_of or self.none_of):
+            raise ValueError("give a name, a list of names, or {not: ...}")
+        return self
+
 
 class Condition(Model):
     """Tests on one attribute, all of which must hold."""
@@ -84,7 +90,7 @@ class Condition(Model):
     @classmethod
     def _given(cls, operand: object) -> object:
         if operand is None:  # dropping the test in silence would widen the pattern
-            raise ValueError("a value is missing; quote it if it is the text 'null', or use 'exists'")
+            raise ValueError("a value is missing; to test for the attribute itself, use 'exists'")
         return operand
 
     @field_validator("same_as")
@@ -168,11 +174,14 @@ class Role(Model):
     attributes: dict[Alias, Stored] = Field(default_factory=dict)
     """Attributes to store, by alias."""
 
-    @field_validator(*RELATIONS, "path", "template", "name", "category", mode="before")
+    @field_validator("where", mode="before")
     @classmethod
-    def _given(cls, typed: object) -> object:
-        if typed is None:  # an unfinished line must not select every element
-            raise ValueError("a value is missing; give one, or remove the key")
+    def _each_attribute_once(cls, typed: object) -> object:
+        seen: set[str] = set()
+        for key in typed if isinstance(typed, Mapping) else ():
+            if (path := attribute_path(str(key)).lower()) in seen:
+                raise Mistakes({(key,): f"'{key}' is already given; put all of its tests in one {{...}}"})
+            seen.add(path)
         return typed
 
     @model_validator(mode="after")

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     import pandas
 
 
+MISSING = ""
+"""In place of the WebID of an attribute that its element lacks."""
+
+
 class Window(NamedTuple):
     """``[start, end)`` of one match, one event frame, or one of each."""
 
@@ -25,12 +29,14 @@ class Window(NamedTuple):
     end: datetime
     match: Match | None = None
     frame: Frame | None = None
+    closing: bool = False
+    """An empty window that only tells of a frame's end, which came to be known after it was read past it."""
 
     @property
     def key(self) -> str:
         """The key of its watermark."""
         match_key = self.match.key if self.match else ""
-        return self.frame.key(match_key) if self.frame else match_key
+        return self.frame.key(match_key, closing=self.closing) if self.frame else match_key
 
     @property
     def span(self) -> Span:
@@ -97,11 +103,11 @@ def stream_aliases(layout: Layout, named: Sequence[str] | None) -> list[tuple[st
 
 
 def streams_of(window: Window, aliases: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str, str]]:
-    """Element GUID, attribute and WebID of each stream that the window's match has."""
+    """Element GUID, attribute and WebID (or ``MISSING``) of each stream of the match's filled roles."""
     for role, alias in aliases:
-        element = window.match[role] if window.match else None
-        if element and (attribute := element.attributes[alias]):
-            yield element.id, f"{role}__{alias}", attribute.web_id
+        if element := window.match[role] if window.match else None:
+            attribute = element.attributes[alias]
+            yield element.id, f"{role}__{alias}", attribute.web_id if attribute else MISSING
 
 
 class Values:

@@ -21,7 +21,10 @@ def find_connection(conn_id: str) -> Any:
     try:
         connection = BaseHook.get_connection(conn_id)
     except AirflowNotFoundException as error:
-        variable = f"AIRFLOW_CONN_{conn_id.upper()}"
+        if (variable := f"AIRFLOW_CONN_{conn_id.upper()}") in os.environ:
+            raise ConfigurationError(
+                f"{variable} is neither a connection's JSON nor its URI; check its quotes and port"
+            ) from None
         raise ConfigurationError(
             f"connection '{conn_id}' is not defined; add it in Airflow, or set {variable}"
         ) from error

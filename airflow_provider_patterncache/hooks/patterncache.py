@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseHook
 
+from airflow_provider_patterncache.core.job import watermark_subject
 from airflow_provider_patterncache.core.pattern import Definition
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.hooks.settings import find_definition, find_job, find_pattern, find_source
@@ -72,23 +73,30 @@ class PatternCacheHook(BaseHook):
 
         return lookup(self.get_conn(), find_source(pattern), mode, criteria)
 
-    def watermarks(self, pattern: PatternLike, consumer: str) -> Watermarks:
-        """How far that consumer has read each match."""
-        return self.get_conn().store.watermarks(find_definition(pattern).name, consumer)
+    def watermarks(self, pattern: PatternLike, consumer: str, *, frames: PatternLike | None = None) -> Watermarks:
+        """How far that consumer has read each match or, given ``frames`` too, each pair of the two."""
+        subject = watermark_subject(find_definition(pattern), find_definition(frames) if frames else None)
+        return self.get_conn().store.watermarks(subject, consumer)
 
     def values(
-        self, pattern: PatternLike, windows: Sequence[Window], attributes: Sequence[str] | None = None
+        self,
+        pattern: PatternLike,
+        windows: Sequence[Window],
+        attributes: Sequence[str] | None = None,
+        *,
+        allow_missing: bool = False,
     ) -> Values:
         """
         The recorded values of each window's match. Check the result's ``errors`` before advancing watermarks.
 
         :param attributes: Like ``["pump__flow"]``. By default, all that do not say ``value: true``.
+        :param allow_missing: Do not count an attribute that an element lacks among the errors.
         """
         from airflow_provider_patterncache.service.resources import open_database
         from airflow_provider_patterncache.service.values import read_values
 
         with open_database(self.get_conn(), find_pattern(pattern)) as database:
-            return read_values(database.client, windows, attributes)
+            return read_values(database.client, windows, attributes, allow_missing=allow_missing)
 
     def for_each(self, pattern: PatternLike, function: Callable[..., object], **settings: Any) -> Tally:
         """``for_each_match`` in this process, with the same settings, up to now less the lag."""

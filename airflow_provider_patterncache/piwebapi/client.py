@@ -15,7 +15,6 @@ import tenacity
 from airflow_provider_patterncache.core.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import (
     EndpointError,
-    LoginRefusedError,
     PatternCacheError,
     RequestError,
     UnavailableError,
@@ -175,6 +174,6 @@ def _all_fields(resource: str) -> str:
 
 def _kept(error: RequestError) -> RequestError:
     """The error, if it is about one resource. Anything else fails the whole call."""
-    if isinstance(error, UnavailableError | LoginRefusedError | EndpointError):
+    if isinstance(error, UnavailableError | EndpointError) or error.status in (None, 401):
         raise error
     return error

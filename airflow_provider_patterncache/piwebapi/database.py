@@ -187,8 +187,12 @@ class Database:
         }
         # That a search below an element follows weak references is likely but not documented. A search of
         # the whole database does not depend on it, so that is used for as long as it is cheap.
-        within = search.within if search.within and self._is_large(filters) else None
-        return self._list(within, search.all_routes, searchFullHierarchy=True, **filters)
+        if search.within and self._is_large(filters):
+            found = self._list(search.within, search.all_routes, searchFullHierarchy=True, **filters)
+            children = self._list(search.within, all_routes=False, **filters)  # these include weak ones for certain
+            if {child.id for child in children} <= {node.id for node in found}:
+                return found
+        return self._list(None, search.all_routes, searchFullHierarchy=True, **filters)
 
     def _is_large(self, filters: dict[str, str | None]) -> bool:
         probe = resource(

@@ -34,11 +34,11 @@ class Endpoint(BaseModel):
     client_key: str | None = None
     proxy: SecretStr | None = None
     """By default the environment's. ``none`` goes direct."""
-    timeout: Annotated[float, Field(gt=0)] = 60
+    timeout: Annotated[float, Field(gt=0, le=86_400)] = 60
     max_requests: Annotated[int, Field(ge=1, le=64)] = 4
     page_size: Annotated[int, Field(ge=2)] = 2000
     retries: Annotated[int, Field(ge=0)] = 4
-    retry_delay: Annotated[float, Field(ge=0)] = 0.5
+    retry_delay: Annotated[float, Field(ge=0, le=60)] = 0.5
 
     @classmethod
     def from_connection(cls, connection: Any) -> Endpoint:

@@ -79,7 +79,9 @@ def look_up(
         for identifier in unsure
     ]
     for identifier, single in zip(unsure, client.get_each(singles, shape, SINGLES_PER_BATCH), strict=True):
-        found[identifier] = unless_missing(single)
+        # To a listing, an element that the login may not read is not there either.
+        hidden = kind == "elements" and isinstance(single, RequestError) and single.status == 403
+        found[identifier] = None if hidden else unless_missing(single)
     return [found[identifier] for identifier in wanted]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable, Mapping
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
@@ -44,8 +44,7 @@ def consume(
     :raises MatchesFailedError: at the end, if any window failed.
     """
     call = _Call(function, job, extras)
-    source = job.pattern or job.subject
-    with open_database(resources, source, fresh=False, max_requests=share["max_requests"]) as database:
+    with open_database(resources, job.source, fresh=False, max_requests=share["max_requests"]) as database:
         run = _Run(resources, job, database.client, call)
         waiting = run.process(first_windows(resources, job, share))
         give_up_at = time.monotonic() + job.wait.total_seconds()
@@ -77,13 +76,14 @@ def consume_whole(
     return tally
 
 
+class _LazyFunctionError(ConfigurationError):
+    """Ends the run, where the function's own errors fail only their match."""
+
+
 class _Call:
     """The consumer's function, with the arguments that its signature asks for."""
 
     def __init__(self, function: Callable[..., object], job: Job, extras: Mapping[str, Any]) -> None:
-        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
-            # Calling one does none of its work, yet would advance the watermark.
-            raise ConfigurationError("the function must do its work when called: no 'async def' and no 'yield'")
         self._function = function
         parameters = inspect.signature(function).parameters
         offered = _OFFERED[job.per]
@@ -99,7 +99,10 @@ class _Call:
     def __call__(self, windows: list[Window], values: Values | None) -> None:
         given: dict[str, Any] = {"values": values, "windows": windows, "window": windows[0]}
         given |= {"match": windows[0].match, "frame": windows[0].frame, "matches": [w.match for w in windows]}
-        self._function(**{**self._extras, **{name: given[name] for name in self._names}})
+        result = self._function(**{**self._extras, **{name: given[name] for name in self._names}})
+        if isinstance(result, Coroutine | Generator | AsyncGenerator):  # none of its work has been done
+            getattr(result, "close", list)()
+            raise _LazyFunctionError("the function must do its work when called: no 'async def' and no 'yield'")
 
 
 class _Run:
@@ -108,7 +111,7 @@ class _Run:
         self.failures: dict[str, str] = {}
         self._job, self._client, self._call = job, client, call
         self._database = resources.store.database
-        self._marks = resources.store.watermarks(job.subject.name, job.consumer)
+        self._marks = resources.store.watermarks(job.subject, job.consumer)
         self._unwritten: dict[str, datetime] = {}
         self._written_at = 0.0
 
@@ -121,6 +124,7 @@ class _Run:
                 claims = self._marks.claim({key: window.start for key, window in chunk.items()}, lock.holder)
                 waiting += (window for key, window in chunk.items() if key not in claims)
                 due = [w for key, first in chunk.items() if key in claims and (w := self._due(first, claims[key]))]
+                due += self._late_ends(chunk, claims, lock)
                 self.up_to_date += len(claims) - len(due)
                 try:
                     self._catch_up(due, lock)
@@ -140,6 +144,16 @@ class _Run:
         start = first.start if claim.is_first and not isinstance(self._job.start, timedelta) else claim.start
         return first._replace(start=start) if start < first.end else None
 
+    def _late_ends(self, chunk: dict[str, Window], claims: dict[str, Claim], lock: Lock) -> list[Window]:
+        """Without these, a consumer that read an open frame past what became its end would never see it closed."""
+        ends = [
+            first._replace(start=end, end=end, closing=True)
+            for key, first in chunk.items()
+            if key in claims and first.frame and (end := first.frame.end) and claims[key].start > end
+        ]
+        untold = self._marks.claim({window.key: window.end for window in ends}, lock.holder) if ends else {}
+        return [window for window in ends if window.key in untold and untold[window.key].is_first]
+
     def _catch_up(self, due: list[Window], lock: Lock) -> None:
         longest = self._job.max_window
         while due:
@@ -152,8 +166,9 @@ class _Run:
             ]
 
     def _call_for(self, windows: list[Window], lock: Lock) -> None:
-        values = read_values(self._client, windows, self._job.attributes) if self._call.wants_values else None
-        if values is not None:
+        values = None
+        if self._call.wants_values:
+            values = read_values(self._client, windows, self._job.attributes, allow_missing=self._job.allow_missing)
             for window in windows:
                 if window.key in values.errors:
                     self.fail(window, values.errors[window.key])
@@ -170,6 +185,8 @@ class _Run:
         failed: Mapping[str, str] = {}
         try:
             self._call(list(windows), values)
+        except _LazyFunctionError:
+            raise
         except Exception as error:
             if isinstance(error, MatchesFailedError) and error.failures and error.failures.keys() <= set(keys):
                 failed = error.failures  # the function says which of its chunk failed

@@ -36,7 +36,7 @@ def diff(resources: Resources, pattern: Pattern, *, base: Pattern | None = None,
     if base:
         held = list(read_live(resources, base).chunks())
         old = Side(Layout.of(base), lambda: held)
-    elif current:
+    elif current and current.build.stored:
         base = current.build.built_from
         old = Side(current.build.layout, lambda: store.parts.chunks(current.build, range(current.build.chunks)))
     else:

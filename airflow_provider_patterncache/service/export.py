@@ -24,7 +24,9 @@ _SQL_TYPES: dict[type, Any] = {bool: sa.Boolean, int: sa.BigInteger, float: sa.D
 
 def file_writer(path: str, file_format: str | None) -> Writer:
     """Readers of the path see the old file or the new one, never part of one."""
-    target = Path(path).expanduser()
+    target = Path(path)
+    if target.is_dir():
+        raise ConfigurationError(f"{path} is a folder; name a file in it")
     formats: dict[str, Callable[[BinaryIO, Sequence[str], Iterable[Row]], None]] = {
         "csv": lambda file, columns, rows: file.writelines(as_csv(columns, rows)),
         "jsonl": lambda file, columns, rows: file.writelines(as_json_lines(columns, rows)),

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from airflow_provider_patterncache.core.build import Build, Outcome, Phase, Report
 from airflow_provider_patterncache.core.changes import Change, Side, compare
-from airflow_provider_patterncache.core.guard import count_filled, objections
+from airflow_provider_patterncache.core.guard import count_filled, empty_parts, objections
 from airflow_provider_patterncache.core.index import IndexWriter
 from airflow_provider_patterncache.exceptions import (
     BuildPurgedError,
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 
 _LISTED = 50
 _LISTED_IN_ERROR = 10
-_COMPARED = ("added", "removed", "changed", "removals", "replacements", "stranded")
+_COMPARED = ("added", "removed", "changed", "removals", "replacements", "stranded", "emptied")
 
 
 def publish(resources: Resources, build_id: str, *, accept_removals: bool = False) -> Build:
@@ -68,19 +69,26 @@ def changes_between(store: Store, old: Build | None, new: Build) -> Iterator[Cha
     return compare(side(old, old_digests) if old else Side(new.layout, list), side(new, new_digests))
 
 
-def summarise(store: Store, pattern: str, changes: Iterable[Change]) -> Report:
+def _summarise(store: Store, old: Build, new: Build) -> Report:
     """The part of a report that compares two builds."""
-    report, kinds, removed_keys = Report(), Counter[str](), []
-    for kind, match, replaced_by in changes:
+    report, kinds, removed_keys, lacking = Report(), Counter[str](), [], {}
+    has_gaps = any(count < new.matches for count in new.report.filled.values())
+    for kind, match, replaced_by in changes_between(store, old, new):
         kinds[kind] += 1
-        if kind == "removed":
+        if kind == "changed" and has_gaps and (empty := empty_parts(match)):
+            lacking[match.key] = empty
+        elif kind == "removed":
             removed_keys.append(match.key)
             if len(report.removals) < _LISTED:
                 report.removals.append(str(match))
             if replaced_by and len(report.replacements) < _LISTED:
                 report.replacements.append(f"{match}: {match.key} is likely replaced by {replaced_by}")
     report.added, report.changed, report.removed = kinds["added"], kinds["changed"], kinds["removed"]
-    report.stranded = count_watermarks(store.database, pattern, removed_keys)
+    report.stranded = count_watermarks(store.database, new.pattern, removed_keys)
+    if lacking:
+        layout = old.layout
+        before = (m for chunk in store.parts.chunks(old, range(old.chunks)) for m in chunk.matches(layout))
+        report.emptied = Counter(part for m in before if m.key in lacking for part in lacking[m.key] - empty_parts(m))
     return report
 
 
@@ -96,7 +104,10 @@ def _check_and_index(store: Store, build: Build) -> Build:
         raise DamagedBuildError(f"build {build.id} holds {stored:,} of its {build.matches:,} matches")
     store.parts.put(build, Kind.INDEX, enumerate(index.shards()))
 
+    digests = sorted(store.parts.digests(build).items())
+
     def add_counts(report: Report) -> None:
+        report.digest = hashlib.sha256(repr((layout.columns, digests)).encode()).hexdigest()
         report.filled = dict(filled)
         report.missing = {
             f"{role}__{alias}": lacking
@@ -128,8 +139,10 @@ def _try_cutover(store: Store, build: Build, accept_removals: bool) -> bool:
 def _compare(store: Store, previous: Build | None, build: Build) -> Report:
     if previous is None:
         return Report(added=build.matches)
+    if previous.report.digest == build.report.digest:
+        return Report()
     try:
-        return summarise(store, build.pattern, changes_between(store, previous, build))
+        return _summarise(store, previous, build)
     except (BuildPurgedError, DamagedBuildError) as error:
         log.warning("only the counts are compared with the build before, because %s", error)
         growth = build.matches - previous.matches

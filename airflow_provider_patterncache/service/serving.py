@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, get_args
 
 from airflow_provider_patterncache.core import clock
 from airflow_provider_patterncache.core.build import Build, Outcome
-from airflow_provider_patterncache.core.freshness import why_expired, why_outdated
+from airflow_provider_patterncache.core.freshness import is_idle, why_expired, why_outdated
 from airflow_provider_patterncache.core.pattern import Pattern
 from airflow_provider_patterncache.core.times import describe_duration
 from airflow_provider_patterncache.core.wording import suggest, timestamp
@@ -34,6 +34,7 @@ class Standing(NamedTuple):
     build: Build | None
     outdated: str | None = None
     expired: str | None = None
+    idle: bool = False
 
     @property
     def fault(self) -> str | None:
@@ -52,7 +53,8 @@ def standing(resources: Resources, pattern: Pattern, max_age: timedelta | None =
     expired = why_expired(build, pattern, current.last_read_at, now)
     if max_age and now - build.built_at > max_age:
         expired = f"it is older than max_age ({describe_duration(max_age)})"
-    return Standing(build, why_outdated(build, pattern, resources.endpoint(pattern.conn_id).identity), expired)
+    outdated = why_outdated(build, pattern, resources.endpoint(pattern.conn_id).identity)
+    return Standing(build, outdated, expired, is_idle(build, pattern, current.last_read_at, now))
 
 
 def take_build(
@@ -109,7 +111,7 @@ def _choose(resources: Resources, pattern: Pattern, mode: Mode) -> Build | None:
         return build_on_demand(resources, pattern)
     if found.build:
         log.warning("%s", fault)
-        if found.expired and found.build.stored:
+        if found.idle and found.build.stored:
             purge(resources.store.database, pattern.name, evict=found.build.id)
     return None
 

@@ -120,9 +120,6 @@ def lags(resources: Resources, builds: Mapping[str, Build | None]) -> list[Lag]:
     """For the consumers of these patterns. Matches that a pattern's build no longer has do not count."""
     store, found = resources.store, []
     for consumer in consumers_of(store.database, list(builds)):
-        if consumer.frames_searched_to:  # a finished frame's watermark stays at its end
-            found.append(Lag(consumer, 0, consumer.frames_searched_to))
-            continue
         behind = store.watermarks(consumer.pattern, consumer.name).behind(consumer.newest or clock.now())
         if behind and (build := builds[consumer.pattern]) and build.stored:
             try:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from airflow_provider_patterncache.core.window import Span, Values, Window, stream_aliases, streams_of
+from airflow_provider_patterncache.core.window import MISSING, Span, Values, Window, stream_aliases, streams_of
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.piwebapi.client import Client
 from airflow_provider_patterncache.piwebapi.recorded import read_recorded
 
 
-def read_values(client: Client, windows: Sequence[Window], attributes: Sequence[str] | None) -> Values:
+def read_values(
+    client: Client, windows: Sequence[Window], attributes: Sequence[str] | None, *, allow_missing: bool
+) -> Values:
     """A stream that many windows share is fetched once, over all of their times."""
     if not windows:
         return Values([], [], {})
@@ -23,4 +25,7 @@ def read_values(client: Client, windows: Sequence[Window], attributes: Sequence[
         for _, _, web_id in streams_of(window, aliases):
             known = spans.get(web_id, span)
             spans[web_id] = Span(min(known.start, span.start), max(known.end, span.end))
-    return Values(windows, aliases, read_recorded(client, spans))
+    spans.pop(MISSING, None)
+    # An attribute that comes back has a history, which a watermark that had moved on would skip.
+    lacking = "its element has no such attribute (if that is as it should be, set allow_missing)"
+    return Values(windows, aliases, {**read_recorded(client, spans), MISSING: [] if allow_missing else lacking})

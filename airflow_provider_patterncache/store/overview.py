@@ -16,6 +16,7 @@ from airflow_provider_patterncache.store.builds import as_build
 from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.tables import builds, caches, consumers, parts, usage, watermarks
+from airflow_provider_patterncache.store.watermarks import IS_PROGRESS
 
 
 @dataclass
@@ -36,7 +37,6 @@ class Consumer(NamedTuple):
     pattern: str
     name: str
     dag_id: str | None
-    frames_searched_to: datetime | None
     watermarks: int
     newest: datetime | None
 
@@ -75,10 +75,10 @@ def observe(database: Database, facts: Mapping[str, Mapping[str, Any]]) -> None:
 
 
 def consumers_of(database: Database, patterns: list[str]) -> list[Consumer]:
-    own = (consumers.c.pattern, consumers.c.name, consumers.c.dag_id, consumers.c.frames_searched_to)
+    own = (consumers.c.pattern, consumers.c.name, consumers.c.dag_id)
     wanted = (
         sa.select(*own, sa.func.count(watermarks.c.mark), sa.func.max(watermarks.c.mark))
-        .outerjoin(watermarks, watermarks.c.consumer_id == consumers.c.id)
+        .outerjoin(watermarks, (watermarks.c.consumer_id == consumers.c.id) & IS_PROGRESS)
         .where(consumers.c.pattern.in_(patterns))
         .group_by(*own)
         .order_by(*own[:2])

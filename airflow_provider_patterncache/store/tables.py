@@ -128,8 +128,6 @@ consumers = Table(
     Column("pattern", String, nullable=False),
     Column("name", String, nullable=False),
     Column("dag_id", String),
-    Column("frames_from", UtcTime),
-    Column("frames_searched_to", UtcTime),
     Index("patterncache_consumers_by_name", "pattern", "name", unique=True),
 )
 

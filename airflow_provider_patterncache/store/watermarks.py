@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.core.frames import FRAME_KEY_PREFIX
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.tables import consumers, locks, watermarks
@@ -20,10 +21,24 @@ _AT_A_TIME = 50_000
 
 
 class Claim(NamedTuple):
-    """Where a claimed key's next window starts."""
+    """Where a key stands."""
 
-    start: datetime
-    is_first: bool
+    mark: datetime | None
+    first_start: datetime
+
+    @property
+    def is_first(self) -> bool:
+        return self.mark is None
+
+    @property
+    def start(self) -> datetime:
+        """Of its next window."""
+        return self.mark or self.first_start
+
+
+_PLACE = (watermarks.c.key, watermarks.c.mark, sa.func.coalesce(watermarks.c.first_start, watermarks.c.mark))
+IS_PROGRESS = ~watermarks.c.key.startswith(FRAME_KEY_PREFIX)
+"""A finished event frame's watermark stays at its end, and says nothing of lag."""
 
 
 class Watermarks:
@@ -49,7 +64,7 @@ class Watermarks:
     def behind(self, time: datetime) -> dict[str, datetime]:
         """Where the keys that have not reached that time stand, those still at their first start included."""
         place = sa.func.coalesce(watermarks.c.mark, watermarks.c.first_start)
-        wanted = sa.select(watermarks.c.key, place).where(self._own, place < clock.to_microseconds(time))
+        wanted = sa.select(watermarks.c.key, place).where(self._own, IS_PROGRESS, place < clock.to_microseconds(time))
         as_time = cache(clock.from_microseconds)
         with self._database.read() as connection:
             return {key: as_time(mark) for key, mark in connection.execute(wanted)}
@@ -72,11 +87,9 @@ class Watermarks:
         if to is None:
             change: Any = sa.delete(watermarks)
         else:
-            change = sa.update(watermarks).values(mark=clock.to_microseconds(to), claimed_by=None)
+            count = clock.to_microseconds(to)
+            change = sa.update(watermarks).values(mark=count, first_start=count, claimed_by=None)
         with self._writing() as connection:
-            if keys is None:
-                frames = {"frames_from": to, "frames_searched_to": to}
-                connection.execute(sa.update(consumers).where(self._is_consumer).values(frames))
             return sum(connection.execute(change.where(scope)).rowcount for scope in scopes)
 
     def carry_over(self, old_key: str, new_key: str) -> datetime:
@@ -95,11 +108,14 @@ class Watermarks:
         rows = sa.select(self._id, given.c.key, given.c.value, sa.literal(holder)).where(sa.true())
         put = self._database.insert(watermarks).from_select(["consumer_id", "key", "first_start", "claimed_by"], rows)
         take = put.on_conflict_do_update(index_elements=watermarks.primary_key, set_={"claimed_by": holder}, where=free)
-        as_time = cache(clock.from_microseconds)
         with self._writing() as connection:
             connection.execute(sa.delete(locks).where(locks.c.expires_at < clock.now()))
-            taken = connection.execute(take.returning(watermarks.c.key, watermarks.c.mark, watermarks.c.first_start))
-            return {key: Claim(as_time(first if mark is None else mark), mark is None) for key, mark, first in taken}
+            return _claims(connection.execute(take.returning(*_PLACE)))
+
+    def places(self, keys: Iterable[str]) -> dict[str, Claim]:
+        """What ``claim`` would return, without claiming."""
+        with self._database.read() as connection:
+            return _claims(connection.execute(sa.select(*_PLACE).where(self._own, self._among(keys))))
 
     def advance_claimed(self, marks: Mapping[str, datetime], holder: str) -> None:
         """``advance``, for those keys that the holder still has."""
@@ -109,23 +125,11 @@ class Watermarks:
         with self._writing() as connection:
             connection.execute(sa.update(watermarks).where(held, self._among(marks), later).values(mark=given.c.value))
 
-    def enrol(self, dag_id: str | None, frames_from: datetime | None = None) -> tuple[datetime | None, datetime | None]:
-        """Note the consumer's DAG. For event frames, return its first start and how far it has searched."""
-        first = sa.func.coalesce(consumers.c.frames_from, sa.literal(frames_from, consumers.c.frames_from.type))
-        change = sa.update(consumers).where(self._is_consumer)
-        change = change.values(dag_id=dag_id or consumers.c.dag_id, frames_from=first)
+    def enrol(self, dag_id: str | None) -> None:
+        """Note the consumer, and its DAG."""
         with self._writing() as connection:
-            row = connection.execute(change.returning(consumers.c.frames_from, consumers.c.frames_searched_to)).one()
-        return row.frames_from, row.frames_searched_to
-
-    def searched_frames(self, since: datetime | None, until: datetime) -> None:
-        """Every event frame up to ``until`` is done, unless a reset or another run came after ``since``."""
-        unmoved = consumers.c.frames_searched_to.is_not_distinct_from(since)
-        if since is None or until > since:
-            with self._writing() as connection:
-                connection.execute(
-                    sa.update(consumers).where(self._is_consumer, unmoved).values(frames_searched_to=until)
-                )
+            if dag_id:
+                connection.execute(sa.update(consumers).where(self._is_consumer).values(dag_id=dag_id))
 
     def _put(self, connection: sa.Connection, counts: dict[str, int]) -> None:
         for group in _groups(sorted(counts)):  # in the order of the index, which is much quicker to fill
@@ -160,6 +164,11 @@ def count_watermarks(database: Database, pattern: str, keys: Iterable[str]) -> i
     with database.read() as connection:
         names = connection.scalars(sa.select(consumers.c.name).filter_by(pattern=pattern)).all()
     return sum(len(Watermarks(database, pattern, name).get(keys)) for name in names)
+
+
+def _claims(rows: Iterable[Any]) -> dict[str, Claim]:
+    as_time = cache(clock.from_microseconds)
+    return {key: Claim(None if mark is None else as_time(mark), as_time(first)) for key, mark, first in rows}
 
 
 def _counts(times: Mapping[str, datetime]) -> dict[str, int]:

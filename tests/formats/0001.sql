@@ -21,7 +21,7 @@ CREATE TABLE patterncache_bookmarks (
 	seen_at DATETIME NOT NULL, 
 	PRIMARY KEY (pattern, consumer)
 );
-INSERT INTO "patterncache_bookmarks" VALUES('pump_weather','erp','20270102T152552-26b45c04',NULL,0,1,'2027-01-02 15:25:52.742749');
+INSERT INTO "patterncache_bookmarks" VALUES('pump_weather','erp','20270102T160024-753f9935',NULL,0,1,'2027-01-02 16:00:24.601484');
 CREATE TABLE patterncache_builds (
 	number INTEGER NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -48,8 +48,8 @@ CREATE TABLE patterncache_builds (
 	PRIMARY KEY (number), 
 	UNIQUE (id)
 );
-INSERT INTO "patterncache_builds" VALUES(1,'20270102T152552-26b45c04','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 15:25:52.409116','2027-01-02 15:25:52.548105','2027-01-02 15:25:52.544091','2027-01-02 15:25:52.789904',8,2,'20270102T152552-26b45c04',1,NULL,NULL,'{"seconds":{"search":0.10418687600031262,"write":0.017734551000103238,"cutover":0.010191084999860323},"requests":12,"bytes":15204,"peak_memory":138539008,"elements":{"site":1,"station":1,"pump":8},"filled":{"site":8,"station":8,"station__temp":8,"pump":8,"pump__flow":8,"pump__limit":8,"pump__limit__value":8},"missing":{},"added":8,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
-INSERT INTO "patterncache_builds" VALUES(2,'20270102T152552-dd5fd3c5','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 15:25:52.744678','2027-01-02 15:25:52.793114','2027-01-02 15:25:52.789904',NULL,7,2,'20270102T152552-dd5fd3c5',1,NULL,NULL,'{"seconds":{"search":0.01955421899947396,"write":0.014945909000743995,"cutover":0.011182571000063035},"requests":12,"bytes":13701,"peak_memory":140374016,"elements":{"site":1,"station":1,"pump":7},"filled":{"site":7,"station":7,"station__temp":7,"pump":7,"pump__flow":7,"pump__limit":7,"pump__limit__value":7},"missing":{},"added":0,"removed":1,"changed":0,"removals":["site \\\\AF01\\Water\\North\\Site 001, station \\\\AF01\\Water\\North\\Site 001\\Weather Station, pump \\\\AF01\\Water\\North\\Site 001\\Pump Hall\\Pump 0001"],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(1,'20270102T160024-753f9935','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 16:00:24.296947','2027-01-02 16:00:24.509473','2027-01-02 16:00:24.503873','2027-01-02 16:00:24.651901',8,2,'20270102T160024-753f9935',1,NULL,NULL,'{"seconds":{"search":0.08506850499998109,"write":0.1051172690004023,"cutover":0.01557857299940224},"requests":12,"bytes":15204,"peak_memory":138653696,"elements":{"site":1,"station":1,"pump":8},"filled":{"site":8,"station":8,"station__temp":8,"pump":8,"pump__flow":8,"pump__limit":8,"pump__limit__value":8},"missing":{},"emptied":{},"digest":"90b669d10d9ed105f64ad7c9468955501afaefa4c97a38a6929d170de71a9f95","added":8,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(2,'20270102T160024-fbf2cb52','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 16:00:24.603232','2027-01-02 16:00:24.655685','2027-01-02 16:00:24.651901',NULL,7,2,'20270102T160024-fbf2cb52',1,NULL,NULL,'{"seconds":{"search":0.020261253000171564,"write":0.016576271999838355,"cutover":0.012669306000134384},"requests":12,"bytes":13701,"peak_memory":140357632,"elements":{"site":1,"station":1,"pump":7},"filled":{"site":7,"station":7,"station__temp":7,"pump":7,"pump__flow":7,"pump__limit":7,"pump__limit__value":7},"missing":{},"emptied":{},"digest":"921c819ae5e6726c6c8bf06440c171f72a0f6387eb1c62b5015576cd761d9fdb","added":0,"removed":1,"changed":0,"removals":["site \\\\AF01\\Water\\North\\Site 001, station \\\\AF01\\Water\\North\\Site 001\\Weather Station, pump \\\\AF01\\Water\\North\\Site 001\\Pump Hall\\Pump 0001"],"replacements":[],"stranded":0}');
 CREATE TABLE patterncache_caches (
 	pattern VARCHAR NOT NULL, 
 	build_id VARCHAR, 
@@ -66,17 +66,15 @@ CREATE TABLE patterncache_caches (
 	observed_at DATETIME, 
 	PRIMARY KEY (pattern)
 );
-INSERT INTO "patterncache_caches" VALUES('pump_weather','20270102T152552-dd5fd3c5','2027-01-02 15:25:52.805901',NULL,NULL,2,0,'continuous','every 6 hours',NULL,0,'2027-01-02 21:25:52.743923','2027-01-02 15:25:52.744255');
+INSERT INTO "patterncache_caches" VALUES('pump_weather','20270102T160024-fbf2cb52','2027-01-02 16:00:24.669279',NULL,NULL,2,0,'continuous','every 6 hours',NULL,0,'2027-01-02 22:00:24.602566','2027-01-02 16:00:24.602854');
 CREATE TABLE patterncache_consumers (
 	id INTEGER NOT NULL, 
 	pattern VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
 	dag_id VARCHAR, 
-	frames_from DATETIME, 
-	frames_searched_to DATETIME, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "patterncache_consumers" VALUES(1,'pump_weather','lake',NULL,NULL,NULL);
+INSERT INTO "patterncache_consumers" VALUES(1,'pump_weather','lake',NULL);
 CREATE TABLE patterncache_leases (
 	id VARCHAR NOT NULL, 
 	build_id VARCHAR NOT NULL, 
@@ -96,12 +94,12 @@ CREATE TABLE patterncache_parts (
 	digest VARCHAR NOT NULL, 
 	PRIMARY KEY (build_id, kind, position)
 );
-INSERT INTO "patterncache_parts" VALUES('20270102T152552-26b45c04','chunk',0,'246f11d8f9bb2e2c6542d82752c2b2bf5d077b7f');
-INSERT INTO "patterncache_parts" VALUES('20270102T152552-26b45c04','chunk',1,'394bcbe5f72fcc633888b2d63478353cb03743e0');
-INSERT INTO "patterncache_parts" VALUES('20270102T152552-26b45c04','index',0,'31c4260b1a74c812115b2e654b5b9e0d2725c18a');
-INSERT INTO "patterncache_parts" VALUES('20270102T152552-dd5fd3c5','chunk',0,'c170235d2a0f73abe1078421bdeaa72dc2ee765d');
-INSERT INTO "patterncache_parts" VALUES('20270102T152552-dd5fd3c5','chunk',1,'9b563642c51669ca7f1411b61083b30c1a2dd84c');
-INSERT INTO "patterncache_parts" VALUES('20270102T152552-dd5fd3c5','index',0,'9dd7efa61ee44ca48f7975cb6e20708f4e250450');
+INSERT INTO "patterncache_parts" VALUES('20270102T160024-753f9935','chunk',0,'246f11d8f9bb2e2c6542d82752c2b2bf5d077b7f');
+INSERT INTO "patterncache_parts" VALUES('20270102T160024-753f9935','chunk',1,'394bcbe5f72fcc633888b2d63478353cb03743e0');
+INSERT INTO "patterncache_parts" VALUES('20270102T160024-753f9935','index',0,'31c4260b1a74c812115b2e654b5b9e0d2725c18a');
+INSERT INTO "patterncache_parts" VALUES('20270102T160024-fbf2cb52','chunk',0,'c170235d2a0f73abe1078421bdeaa72dc2ee765d');
+INSERT INTO "patterncache_parts" VALUES('20270102T160024-fbf2cb52','chunk',1,'9b563642c51669ca7f1411b61083b30c1a2dd84c');
+INSERT INTO "patterncache_parts" VALUES('20270102T160024-fbf2cb52','index',0,'9dd7efa61ee44ca48f7975cb6e20708f4e250450');
 CREATE TABLE patterncache_usage (
 	pattern VARCHAR NOT NULL, 
 	day VARCHAR NOT NULL, 

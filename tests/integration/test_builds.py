@@ -187,6 +187,8 @@ def test_the_guard_sees_an_emptied_role_attribute_or_value(hook, plant, lose, sa
     hook.build(wanted)
     for element in [element for element in plant.elements if element.name.startswith("Pump 0")]:
         lose(plant, element)
+    for number in range(11, 41):  # additions must not hide it
+        plant.add_element(rf"{plant.add_element(pump(number), template='Pump').path[13:]}\Motor", template="Motor")
     with pytest.raises(RemovalGuardError, match=f"empty .*{said}"):
         hook.build(wanted)
 
@@ -198,6 +200,11 @@ def test_an_edit_that_selects_the_same_elements_does_not_lift_the_guard(hook, pl
     plant.delete(pump(1))
     with pytest.raises(RemovalGuardError):
         hook.build(pumps(**edit))
+
+
+def test_reordering_a_list_is_no_edit_but_reordering_aliases_is():
+    assert pumps(name=["a", "b"]).fingerprint == pumps(name=["B", "a"]).fingerprint
+    assert pumps(attributes={"a": "A", "b": "B"}).fingerprint != pumps(attributes={"b": "B", "a": "A"}).fingerprint
 
 
 def test_a_new_key_says_how_many_watermarks_it_strands(hook):
@@ -385,10 +392,11 @@ def test_ttl_is_restarted_by_reads_and_max_ttl_is_not(hook, store, travel):
         travel(minutes=minutes)
         served.append([hook.matches(wanted).build is not None for wanted in (idle, capped)])
     assert served == [[True, True], [True, False], [False, False]]
-    assert [store.builds.get(build.id).stored for build in builds] == [False, False]
+    assert [store.builds.get(build.id).stored for build in builds] == [False, True]
     with pytest.raises(NoBuildError, match="expired"):
         hook.matches(capped, "read")
-    assert hook.build(capped).matches == len(hook.matches(capped, "read"))
+    assert [hook.build(wanted).changed for wanted in (idle, capped)] == [False, False]
+    assert len(hook.matches(idle, "read")) == len(hook.matches(capped, "read")) == 20
 
 
 def test_an_on_demand_cache_lasts_an_hour(hook, travel):

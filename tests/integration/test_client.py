@@ -82,6 +82,12 @@ def test_a_connection_that_cannot_be_used_says_why(hook, connect, settings, said
     assert "hunter2" not in str(raised.value)
 
 
+def test_a_malformed_connection_is_not_called_undefined(hook, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_PIWEBAPI_DEFAULT", '{"host": ')
+    with pytest.raises(ConfigurationError, match="neither a connection's JSON nor its URI"):
+        hook.matches(pumps(cache=None))
+
+
 def test_the_hook_is_an_http_hook_that_sends_no_extras(sim, connect):
     connect(client_secret="hush", timeout=5)
     hook = AssetFrameworkHook()

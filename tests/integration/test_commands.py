@@ -297,6 +297,7 @@ def test_watermarks_are_listed_reset_and_carried_over(cli, hook, plant):
     cli("build", "pumps")
     old, new, own = rows[0]["key"], next(hook.matches("pumps")).key, ("watermarks", "pumps", "--consumer", "lake")
     marks = hook.watermarks("pumps", "lake")
+    assert cli(*own, "--carry", old, "typo").code == 1
     cli(*own, "--carry", old, new)
     assert marks.get()[new] == marks.get()[old]
     cli(*own, "--reset", new, "--to", "2020-01-01T00:00Z")

@@ -90,6 +90,26 @@ def test_a_frame_that_failed_is_not_left_behind_by_the_look_back(hook, plant, tr
     assert len(windows(hook, frames(name="Batch"))) == 1
 
 
+def test_a_frame_closed_behind_its_watermark_is_told_once(hook, plant):
+    frame, wanted = plant.add_event_frame("Batch", ago(hours=1)), frames(name="Batch")
+    windows(hook, wanted)
+    plant.close_event_frame(frame, end := ago(minutes=10))
+    assert [(w.start, w.end, w.frame.end) for w in windows(hook, wanted)] == [(end, end, end)]
+    assert windows(hook, wanted) == []
+
+
+def test_a_match_that_was_absent_gets_its_old_frames_and_each_pair_of_patterns_its_own(hook, plant):
+    plant.add_event_frame("Old", ago(days=3), ago(days=2.9), elements=[pump(1), pump(2)])
+    settings = {"frames": frames(name="Old"), "referencing": "pump", "start": "7 days"}
+    plant.hide(pump(2))
+    assert [window.match["pump"].name for window in windows(hook, pumps(), **settings)] == ["Pump 0001"]
+    plant.show(pump(2))
+    assert [window.match["pump"].name for window in windows(hook, pumps(), **settings)] == ["Pump 0002"]
+    assert len(windows(hook, pumps(settings={"name": "twin"}), **settings)) == 2
+    hook.watermarks(pumps(), "c", frames=settings["frames"]).reset(to=ago(days=2.95))
+    assert len(windows(hook, pumps(), **settings)) == 2
+
+
 def test_frames_are_never_built(hook):
     with pytest.raises(ConfigurationError, match="never cached"):
         hook.build(frames())

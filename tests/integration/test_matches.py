@@ -209,7 +209,16 @@ def test_requests_do_not_grow_with_the_elements(hook, sim):
 def test_a_narrow_root_does_not_list_a_large_database(hook, sim):
     sim.plant = generate_plant(sites=50, pumps=100)
     assert len(hook.matches(pumps(settings={"root": HALL}))) == 100
-    assert sim.stats.items < 150
+    assert sim.stats.items < 250
+    sim.behaviour = Behaviour(search_follows_weak=False)
+    assert len(hook.matches(pumps(settings={"root": "Maintenance"}))) == 4
+
+
+@pytest.mark.parametrize("forbidden", [False, True])
+def test_a_folder_that_the_login_cannot_see_hides_nothing_below_it(hook, sim, plant, forbidden):
+    sim.behaviour = Behaviour(hidden_is_forbidden=forbidden)
+    plant.hide(HALL)
+    assert len(hook.matches(pump_weather())) == 20
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,14 @@ def test_a_stale_handle_is_reported_and_keeps_its_watermark_while_the_others_pro
     assert len(called) == 19
 
 
+def test_a_missing_attribute_keeps_its_watermark_unless_that_is_allowed(hook, plant):
+    plant.delete_attribute(pump(3), "Flow")
+    with pytest.raises(MatchesFailedError, match="Pump 0003: pump__flow could not be read: its element has no such"):
+        hook.for_each(FLOWS, lambda values: None, consumer="lake", start="5m")
+    assert len(hook.watermarks(FLOWS, "lake").get()) == 9
+    assert hook.for_each(FLOWS, lambda values: None, consumer="lake", start="5m", allow_missing=True).windows == 10
+
+
 def test_a_streams_passing_error_is_retried_and_a_lasting_outage_is_raised(hook, sim, plant):
     for number in range(1, 11):
         plant.record(pump(number), "Flow", START, number)

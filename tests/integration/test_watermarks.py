@@ -82,7 +82,8 @@ def test_a_function_that_would_do_nothing_is_refused(hook):
     async def lazy(match): ...
 
     with pytest.raises(ConfigurationError, match="async"):
-        run(hook, lazy)
+        run(hook, lambda match: lazy(match))
+    assert hook.watermarks(pumps(), "lake").get() == {}
     with pytest.raises(ConfigurationError, match="did you mean 'window'"):
         run(hook, lambda windo: None)
 

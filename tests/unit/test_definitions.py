@@ -115,6 +115,11 @@ def test_starts_in_the_usual_spellings(load, typed):
     [
         ("template: Pump", "templte: Pump", 10, "unknown key 'templte'; did you mean 'template'?"),
         ("template: Pump", "template:", 10, "a value is missing"),
+        ("root: North", "root:", 4, "a value is missing"),
+        ("every: 6 hours", "", 14, "a value is missing"),
+        ("template: Pump", "name: {not: }", 10, "a value is missing"),
+        ("template: Pump", "name: {}", 10, "give a name"),
+        ("Manufacturer: Acme", "'|rating': 7", 11, "already given"),
         ("template: Pump", "template: Pump*", 10, "wildcards work in 'name'"),
         ("under: site", "under: sight", 9, "unknown role 'sight'; did you mean 'site'?"),
         ("under: site", "under: motor", 9, "move 'motor' up"),

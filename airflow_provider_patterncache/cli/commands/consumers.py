@@ -12,9 +12,11 @@ from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.commands.matches import readable
 from airflow_provider_patterncache.cli.output import Output
 from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.core.job import watermark_subject
 from airflow_provider_patterncache.core.times import parse_time
 from airflow_provider_patterncache.core.wording import suggest, timestamp
 from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
 from airflow_provider_patterncache.service.feed import read_changes
 from airflow_provider_patterncache.store.overview import consumers_of
 from airflow_provider_patterncache.store.store import Store
@@ -33,7 +35,8 @@ def changes(args: Namespace, output: Output) -> None:
 
 
 def watermarks(args: Namespace, output: Output) -> None:
-    name, store = inputs.definitions(args)[args.name].name, inputs.resources().store
+    patterns, store = inputs.definitions(args), inputs.resources().store
+    name = watermark_subject(patterns[args.name], patterns[args.frames] if args.frames else None)
     known = [consumer.name for consumer in consumers_of(store.database, [name])]
     if args.consumer and args.consumer not in known:
         raise ConfigurationError(f"'{name}' has no consumer '{args.consumer}'{suggest(args.consumer, known)}")
@@ -41,12 +44,14 @@ def watermarks(args: Namespace, output: Output) -> None:
         raise ConfigurationError("give --carry, or --reset with or without --to")
     if not (args.reset or args.carry):
         columns = ("consumer", "key", "watermark", "lag_seconds", "match")
-        output.rows(columns, _listing(store, name, [args.consumer] if args.consumer else known))
+        output.rows(columns, _listing(store, args.name, name, [args.consumer] if args.consumer else known))
         return
     if not args.consumer:
         raise ConfigurationError(f"say whose watermarks to change with --consumer{suggest('', known)}")
     marks = store.watermarks(name, args.consumer)
     if args.carry:
+        if args.carry[1] not in (match.key for match in PatternCacheHook().matches(patterns[args.name])):
+            raise ConfigurationError(f"no match of '{args.name}' has the key {args.carry[1]}")
         log.info("%s is now at %s", args.carry[1], timestamp(marks.carry_over(*args.carry)))
     elif count := marks.reset(None if args.reset == ["all"] else args.reset, _aware(args.to) if args.to else None):
         log.info("reset %d watermarks", count)
@@ -61,14 +66,16 @@ def _aware(typed: str) -> datetime:
         raise ConfigurationError(str(error)) from error
     if time.tzinfo is None:
         raise ConfigurationError(f"'{typed}' needs a time zone, such as {time.isoformat()}Z")
+    if time > clock.now():
+        raise ConfigurationError(f"'{typed}' is in the future, so values yet to come would be skipped")
     return time
 
 
-def _listing(store: Store, pattern: str, consumers: list[str]) -> Iterator[tuple[Any, ...]]:
+def _listing(store: Store, pattern: str, subject: str, consumers: list[str]) -> Iterator[tuple[Any, ...]]:
     """In the order of the current build, then those of matches that it does not have."""
     now, current = clock.now(), store.builds.current(pattern)
     for consumer in consumers:
-        marks = store.watermarks(pattern, consumer).get()
+        marks = store.watermarks(subject, consumer).get()
 
         def row(key: str, mark: datetime, match: str | None, consumer: str = consumer) -> tuple[Any, ...]:
             return consumer, key, mark, round((now - mark).total_seconds()), match

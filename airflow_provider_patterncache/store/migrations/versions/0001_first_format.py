@@ -77,8 +77,6 @@ def upgrade() -> None:
         sa.Column("pattern", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("dag_id", sa.String(), nullable=True),
-        sa.Column("frames_from", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("frames_searched_to", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("patterncache_consumers_by_name", "patterncache_consumers", ["pattern", "name"], unique=True)
