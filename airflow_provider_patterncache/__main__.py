@@ -1,5 +1,5 @@
 """``python -m airflow_provider_patterncache`` is ``patterncache``."""
 
-from airflow_provider_patterncache.cli.main import main
+from airflow_provider_patterncache.cli.main import program
 
-raise SystemExit(main())
+program()

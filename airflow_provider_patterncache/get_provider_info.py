@@ -50,7 +50,7 @@ def get_provider_info() -> dict[str, Any]:
             "proxy": _field("Proxy", "string", "A URL, or 'none'. By default the environment's."),
             "timeout": _field("Timeout", "number", "Seconds to wait for a reply. Default 60."),
             "max_requests": _field("Requests at once", "integer", "For one build or run. Default 4."),
-            "page_size": _field("Page size", "integer", "Items per page. Default 2000."),
+            "page_size": _field("Page size", "integer", "The most items in a page. Default 4000."),
             "retries": _field("Retries", "integer", "For each request that fails in passing. Default 4."),
         },
     }

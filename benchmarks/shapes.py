@@ -54,7 +54,7 @@ SIX = {
 }
 SHAPES: dict[str, tuple[Callable[[int], Plant], dict[str, Any], dict[str, Any]]] = {
     "Deep trees": (deep, UNDER, {}),
-    "Five parents each": (many_parents, UNDER, {}),
+    "Five parents each, a fifth as many pumps": (many_parents, UNDER, {}),
     "One station, all the pumps": (lambda size: generate_plant(1, size), pump_weather(), {}),
     "One pump per site": (lambda size: generate_plant(size, 1), pump_weather(), {}),
     "Each pump with the site above it": (usual, {"pump": PUMP, "site": {"above": "pump", **SITE}}, {}),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -30,6 +31,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             own.add_argument(*flags, **settings, default=argparse.SUPPRESS)  # so they work on either side
     args = parser.parse_args(argv)
     return run(args.command, args)
+
+
+def program() -> None:
+    # Importing Airflow makes objects by the hundred thousand, and searching them for garbage adds half a second.
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
 
 
 def run(command: Command, args: argparse.Namespace) -> int:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from airflow_provider_patterncache.core.match import Element, Layout, Match, key_part, match_key
+from airflow_provider_patterncache.core.match import Element, Layout, Match, key_parts, match_keys
 
 T = TypeVar("T")
 UNFILLED = -1
@@ -40,11 +40,8 @@ class Chunk(Struct, frozen=True, array_like=True):
         return len(next(iter(self.columns.values())).picks)
 
     def compute_keys(self, key_roles: list[str]) -> list[str]:
-        parts = [
-            self.columns[role].spread([key_part(role, e.id) for e in self.columns[role].elements], "")
-            for role in key_roles
-        ]
-        return list(map(match_key, zip(*parts, strict=True)))
+        parts = [self.columns[role].spread(key_parts(role, self.columns[role].elements), b"") for role in key_roles]
+        return match_keys(zip(*parts, strict=True))
 
     def matches(self, layout: Layout) -> Iterator[Match]:
         """The matches, each made only when it is reached."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import compress
+from itertools import chain, compress, repeat
 from typing import Any
 from uuid import UUID
 from zlib import crc32
@@ -52,7 +52,7 @@ def _fields(layout: Layout) -> dict[str, tuple[str, Terms]]:
 
 def _hashes(field: str, terms: Iterable[str]) -> set[int]:
     seed = crc32(field.encode())
-    return {crc32(term.encode(), seed) for term in terms}
+    return set(map(crc32, map(str.encode, terms), repeat(seed)))
 
 
 def shard_count(matches: int) -> int:
@@ -69,11 +69,11 @@ class IndexWriter:
     def add(self, position: int, chunk: Chunk) -> None:
         shards, count = self._shards, len(self._shards)
         for field, (role, terms) in self._fields.items():
-            for hashed in _hashes(field, (t for element in chunk.columns[role].elements for t in terms(element))):
+            for hashed in _hashes(field, chain.from_iterable(map(terms, chunk.columns[role].elements))):
                 shards[hashed % count].append(hashed << 32 | position)
 
     def shards(self) -> Iterator[bytes]:
-        return (struct.pack(f"<{len(shard)}Q", *sorted(shard)) for shard in self._shards)
+        return (struct.pack(f"<{len(shard)}Q", *shard) for shard in self._shards)
 
 
 class Lookup:

@@ -103,10 +103,10 @@ class Match(Struct, frozen=True, gc=False):
         return dict(zip(self.layout.columns, cells, strict=True))
 
 
-def key_part(role: str, element_id: str) -> str:
-    return f"{role}={element_id.lower()};"
+def key_parts(role: str, elements: Iterable[Element]) -> list[bytes]:
+    return [f"{role}={element.id.lower()};".encode() for element in elements]
 
 
-def match_key(parts: Iterable[str]) -> str:
-    """The key of the filled roles' ``key_part``s, in the order of the roles' names. Watermarks rest on it."""
-    return "k1" + hashlib.sha256("".join(parts).encode()).hexdigest()[:32]
+def match_keys(parts: Iterable[Iterable[bytes]]) -> list[str]:
+    """From each match's ``key_parts``, in the order of the roles' names. Every watermark rests on this."""
+    return ["k1" + digest.hexdigest()[:32] for digest in map(hashlib.sha256, map(b"".join, parts))]

@@ -54,7 +54,10 @@ class Ancestry:
 
     def parent_paths(self, node: Node) -> ParentPaths:
         """Siblings have the same ones, so whatever depends on them is worked out once per family."""
-        paths = tuple([_parent(route) for route in node.routes(self._primary) if route])
+        paths: ParentPaths = ()
+        for route in node.routes(self._primary):
+            if route:
+                paths += (route.rpartition("\\")[0],)
         return paths + self._loops[node.id] if node.id in self._loops else paths
 
     def look_up_ancestors(self) -> list[Node]:

@@ -44,6 +44,8 @@ class AirflowResources:
             return False
 
     def measure(self, name: str, pattern: str, value: float | None = None) -> None:
+        if _running_task() is None:  # only there has Airflow set its metrics up
+            return
         if value is None:
             Stats.incr(f"patterncache.{name}.{pattern}")
         else:

@@ -36,7 +36,7 @@ class Endpoint(BaseModel):
     """By default the environment's. ``none`` goes direct."""
     timeout: Annotated[float, Field(gt=0, le=86_400)] = 60
     max_requests: Annotated[int, Field(ge=1, le=64)] = 4
-    page_size: Annotated[int, Field(ge=2)] = 2000
+    page_size: Annotated[int, Field(ge=2)] = 4000
     retries: Annotated[int, Field(ge=0)] = 4
     retry_delay: Annotated[float, Field(ge=0, le=60)] = 0.5
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import count
 from typing import Any, Protocol, TypeVar
 
 from airflow_provider_patterncache.core.parallel import ordered_map
@@ -13,6 +12,7 @@ from airflow_provider_patterncache.piwebapi.client import Client, resource
 from airflow_provider_patterncache.piwebapi.replies import Items
 
 _SMALLEST_CAP = 100
+_FIRST_PAGE = 1000
 
 
 class Identified(Protocol):
@@ -39,7 +39,7 @@ def within_cap(client: Client, ask: Callable[[int], T]) -> tuple[T, int]:
                 raise
             size //= 2
         else:
-            client.page_size = size
+            client.page_size = min(client.page_size, size)
             return answer, size
 
 
@@ -49,22 +49,32 @@ def list_all(client: Client, route: str, shape: type[Items[Listed]], **parameter
     before: if that item differs, something was added or deleted meanwhile, and the listing starts again.
     """
 
-    def page(start: int, size: int) -> list[Listed]:
+    def page(start: int, size: int) -> tuple[list[Listed], bool]:
+        """The items, and whether they are the last."""
         wanted = resource(route, **parameters, sortField="ID", startIndex=start, maxCount=size)
-        return client.get(wanted, shape).items or []
+        items = client.get(wanted, shape).items or []
+        return items, len(items) < size
 
-    def attempt() -> list[Listed]:
-        items, size = within_cap(client, lambda size: page(0, size))
-        if len(items) >= size:
-            starts = count(size - 1, size - 1)
-            width = client.endpoint.max_requests
-            with closing(ordered_map(lambda start: page(start, size), starts, width)) as pages:
-                for following in pages:
+    def listing(largest: int) -> list[Listed]:
+        windows = _windows(largest)
+        items, ended = page(*next(windows))
+        if not ended:
+            with closing(ordered_map(lambda window: page(*window), windows, client.endpoint.max_requests)) as pages:
+                for following, ended in pages:
                     if not following or following[0].id != items[-1].id:
                         raise HierarchyChangedError("a listing shifted between its pages, as AF was being edited")
                     items += following[1:]
-                    if len(following) < size:
+                    if ended:
                         break
         return list({item.id: item for item in items}.values())
 
-    return client.retrying(attempt, on=HierarchyChangedError)
+    return client.retrying(lambda: within_cap(client, listing)[0], on=HierarchyChangedError)
+
+
+def _windows(largest: int) -> Iterator[tuple[int, int]]:
+    """Start and size of each page. Small ones share a short listing out; large ones save a long one requests."""
+    start = 0
+    while True:
+        size = min(max(_FIRST_PAGE, start // 8), largest)
+        yield start, size
+        start += size - 1

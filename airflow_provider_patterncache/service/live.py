@@ -23,5 +23,5 @@ def finish(pattern: Pattern, database: Database, drafts: Iterable[Chunk]) -> Gen
     finisher = Finisher(pattern, database)
     if any(role.attributes for role in pattern.roles.values()):
         yield from ordered_map(finisher, drafts, database.client.endpoint.max_requests)
-    else:
+    else:  # with nothing to wait for, threads would only get in each other's way
         yield from map(finisher, drafts)

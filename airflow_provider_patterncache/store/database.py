@@ -15,6 +15,7 @@ from airflow_provider_patterncache.exceptions import ConfigurationError, StoreEr
 from airflow_provider_patterncache.store import tables
 
 LOCK_WAIT_SECONDS = 30
+_BINARY = 1  # libpq's code for that result format
 
 
 class Database:
@@ -40,6 +41,8 @@ class Database:
             if self.is_sqlite:
                 # A transaction that reads before it writes would fail, not wait, if another wrote between.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:  # for the transaction only, so that it also holds behind a pooler
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
             yield connection
 
     @contextmanager
@@ -76,6 +79,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     def configure(connection: Any, _: object) -> None:
         # With WAL this cannot corrupt: a power cut loses at most the last commits, each one whole.
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA wal_autocheckpoint = 8000")  # watermarks rewrite the same pages again and again
 
     return engine
 
@@ -88,9 +92,9 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
     except ImportError as error:
         raise ConfigurationError("PostgreSQL needs 'airflow-provider-patterncache[postgres]' installed") from error
 
-    @sa.event.listens_for(engine, "begin")
-    def limit_waiting(connection: sa.Connection) -> None:
-        # For the transaction only, so that it also holds behind a pooler.
-        connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
+    @sa.event.listens_for(engine, "before_cursor_execute", named=True)
+    def choose_format(cursor: Any, context: Any, **_: object) -> None:
+        if context.execution_options.get("large_bytes"):
+            cursor.format = _BINARY  # as text they would travel in hexadecimal
 
     return engine

@@ -26,6 +26,7 @@ _READ = (
     .join(blobs, (blobs.c.digest == parts.c.digest) & (blobs.c.pattern == sa.bindparam("pattern")))
     .where(parts.c.build_id == sa.bindparam("build_id"), parts.c.kind == sa.bindparam("kind"))
     .where(parts.c.position.in_(sa.bindparam("positions", expanding=True)))
+    .execution_options(large_bytes=True)
 )
 
 

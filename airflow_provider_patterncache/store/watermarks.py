@@ -119,11 +119,8 @@ class Watermarks:
 
     def advance_claimed(self, marks: Mapping[str, datetime], holder: str) -> None:
         """``advance``, for those keys that the holder still has."""
-        given = self._database.pairs(_counts(marks))
-        later = watermarks.c.mark.is_(None) | (watermarks.c.mark < given.c.value)
-        held = self._own & (watermarks.c.key == given.c.key) & (watermarks.c.claimed_by == holder)
         with self._writing() as connection:
-            connection.execute(sa.update(watermarks).where(held, self._among(marks), later).values(mark=given.c.value))
+            self._put(connection, _counts(marks), holder)
 
     def enrol(self, dag_id: str | None) -> None:
         """Note the consumer, and its DAG."""
@@ -131,11 +128,12 @@ class Watermarks:
             if dag_id:
                 connection.execute(sa.update(consumers).where(self._is_consumer).values(dag_id=dag_id))
 
-    def _put(self, connection: sa.Connection, counts: dict[str, int]) -> None:
+    def _put(self, connection: sa.Connection, counts: dict[str, int], holder: str | None = None) -> None:
         for group in _groups(sorted(counts)):  # in the order of the index, which is much quicker to fill
             given = self._database.pairs({key: counts[key] for key in group})
-            # SQLite needs a WHERE to tell ON CONFLICT from a join's ON.
-            rows = sa.select(self._id, given.c.key, given.c.value).where(sa.true())
+            held = sa.exists().where(self._own, watermarks.c.key == given.c.key, watermarks.c.claimed_by == holder)
+            # Even with no holder, as SQLite needs a WHERE to tell ON CONFLICT from a join's ON.
+            rows = sa.select(self._id, given.c.key, given.c.value).where(held if holder else sa.true())
             put = self._database.insert(watermarks).from_select(["consumer_id", "key", "mark"], rows)
             later = watermarks.c.mark.is_(None) | (watermarks.c.mark < put.excluded.mark)
             connection.execute(

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pendulum
 import pytest
@@ -256,8 +257,19 @@ def test_the_lookup_macro_knows_aliases_and_names_across_caches(hook):
     assert dag.get_template_env().from_string(template).render(path=pump(2)) == "Pump 0002 Site 001"
 
 
+def test_a_task_that_finds_an_outdated_cache_says_when_its_dag_is_paused(hook, mocker, logs):
+    running = SimpleNamespace(dag_id="own", run_id="r", task_id="t", map_index=-1)
+    running.get_dag = lambda dag_id: SimpleNamespace(is_paused=True)
+    mocker.patch("airflow_provider_patterncache.hooks.resources.get_current_context", return_value={"ti": running})
+    hook.build(pumps())
+    hook.matches(pumps(name="*1"))
+    assert "no build is coming while DAG own is paused" in logs.text
+
+
 def test_builds_and_reads_go_to_airflows_metrics(hook, mocker):
     stats = mocker.patch("airflow_provider_patterncache.hooks.resources.Stats")
+    running = SimpleNamespace(dag_id="own", run_id="r", task_id="t", map_index=-1)
+    mocker.patch("airflow_provider_patterncache.hooks.resources.get_current_context", return_value={"ti": running})
     hook.matches(pumps())
     hook.build(pumps())
     hook.matches(pumps())

@@ -127,6 +127,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("consumer_id", "key"),
         sqlite_with_rowid=False,
     )
+    if op.get_bind().dialect.name == "postgresql":  # compressing would slow every read
+        op.execute("ALTER TABLE patterncache_blobs ALTER COLUMN data SET STORAGE EXTERNAL")
     _create_status_view()
 
 
