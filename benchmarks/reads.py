@@ -60,7 +60,8 @@ def _one_store(server: Server, store: str) -> None:
     def show(work: str, cost: Cost, beside: str) -> None:
         row(work, store, duration(cost.seconds), cost.requests, f"{cost.megabytes:.0f} MB", beside)
 
-    ours, theirs = measure(read_all, server, repeats=5), measure(read_theirs, repeats=5)
+    turns = [(measure(read_all, server, repeats=3), measure(read_theirs, repeats=3)) for _ in range(5)]
+    ours, theirs = (sorted(side)[2] for side in zip(*turns, strict=True))
     show(f"All {ours.result:,} matches", ours, f"(b) takes {duration(theirs.seconds)}: {times(theirs, ours)}")
     show("All flat rows", measure(lambda: deque(HOOK.matches(WANTED).rows(), 0), server, repeats=3), "")
     live = measure(partial(first_match, "live"))

@@ -19,7 +19,7 @@ class Node(Struct, eq=False, gc=False):
     """Through its primary parents."""
     template: str | None = None
     paths: Sequence[str | None] | None = None
-    """Every route from the database root. The first is ``None`` if it has no primary parent."""
+    """Every route from the database root, or none for ``path`` alone. With no primary one, ``None`` is first."""
     categories: Sequence[str] | None = None
     has_children: bool | None = None
 

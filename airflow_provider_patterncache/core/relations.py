@@ -48,7 +48,8 @@ class Ancestry:
         # Weakly referenced siblings can share a name, and then a path does not say whose child is whose.
         self._namesakes = {upper for found in self._at.values() if len(found) > 1 for upper in found}
         self._loops: dict[str, ParentPaths] = {} if primary else self._closing_references(uppers)
-        self._starts = list(map(self.parent_paths, lowers))
+        families: dict[ParentPaths, ParentPaths] = {}
+        self._starts = [families.setdefault(start, start) for start in map(self.parent_paths, lowers)]
         if not direct:
             self.look_up_ancestors()
 

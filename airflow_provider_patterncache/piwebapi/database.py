@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
@@ -43,6 +44,13 @@ class _Element(Node, eq=False, gc=False, kw_only=True):
 
 
 class _Elements(Items[_Element]):
+    def __post_init__(self) -> None:
+        """Drop what is said twice, which is a third of a large listing's memory."""
+        for item in self.items or ():
+            item.template = item.template and sys.intern(item.template)
+            if item.paths == (item.path,):
+                item.paths = ()
+
     def fault(self) -> str | None:
         return next((item.fault() for item in self.items or () if item.errors), None)
 

@@ -20,6 +20,7 @@ from airflow_provider_patterncache.exceptions import (
 )
 from airflow_provider_patterncache.service.build import plan, write_slice
 from airflow_provider_patterncache.service.publish import publish
+from airflow_provider_patterncache.service.status import statuses
 from airflow_provider_patterncache.simulator import Fault, State, generate_plant
 from airflow_provider_patterncache.store import tables
 from airflow_provider_patterncache.store.purge import purge
@@ -364,6 +365,19 @@ def test_a_damaged_chunk_is_never_served_and_the_next_build_mends_it(hook, store
         list(hook.matches(pumps()))
     hook.build(pumps())
     assert len(list(hook.matches(pumps()))) == 20
+
+
+def test_the_status_of_many_caches_takes_no_more_queries_than_that_of_one(hook, store):
+    def queries():
+        seen = []
+        sa.event.listen(store.database.engine, "before_cursor_execute", lambda *arguments: seen.append(arguments[2]))
+        return len(statuses(hook.get_conn(), None, lambda _: [])), len(seen)
+
+    hook.build(pumps())
+    _, for_one = queries()
+    for number in range(4):
+        hook.build(pumps(settings={"name": f"more_{number}"}))
+    assert queries() == (5, for_one)
 
 
 def test_an_abandoned_build_is_marked_and_reclaimed(hook, store, travel):

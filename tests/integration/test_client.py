@@ -284,7 +284,7 @@ def test_every_request_fits_the_swagger_file(hook, sim, plant):
     frames = TimeFramePattern(name="runs", database=DATABASE, frames={"template": "Pump Run", "element": "Pump*"})
     start = datetime.now(UTC) - timedelta(hours=2)
     for size in (1, 100):
-        settings = {"frames": frames, "referencing": "pump", "chunk_size": size, "attributes": "pump__flow"}
+        settings = {"frames": frames, "referencing": "pump", "chunk_size": size, "allow_missing": True}
         hook.for_each(pump_weather(cache=None), lambda values: None, consumer=f"c{size}", start=start, **settings)
     for request in sim.log:
         spec.check_request(request.method, request.path, request.query)

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import logging
 import os
 import pty
 import signal
@@ -11,13 +10,11 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 import requests
 
 from airflow_provider_patterncache import load_patterns
-from airflow_provider_patterncache.cli.main import main
 from airflow_provider_patterncache.simulator import Fault, generate_plant
 from tests.support.patterns import HALL, pump
 from tests.support.swagger import shared_data
@@ -43,36 +40,11 @@ DEFINITIONS = r"""patterns:
 """
 
 
-class Result(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def definitions(tmp_path, monkeypatch):
     (file := tmp_path / "water.yaml").write_text(DEFINITIONS)
     monkeypatch.setenv("AIRFLOW__PATTERNCACHE__DEFINITIONS", str(file))
     return file
-
-
-@pytest.fixture
-def cli(sim, definitions, capsys, monkeypatch):
-
-    own = logging.getLogger("airflow_provider_patterncache")
-    for name in ("handlers", "propagate"):
-        monkeypatch.setattr(own, name, getattr(own, name))
-    monkeypatch.setenv("_AIRFLOW_PROCESS_CONTEXT", "client")
-
-    def run(*arguments):
-        capsys.readouterr()
-        return Result(main(list(map(str, arguments))), *capsys.readouterr())
-
-    return run
 
 
 def edit(file, old, new):
