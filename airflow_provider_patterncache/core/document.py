@@ -65,9 +65,14 @@ class Document:
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> DefinitionError:
         number = error.problem_mark.line if error.problem_mark else 0
-        line = "".join(self._text.splitlines()[number : number + 1])
+        lines = self._text.splitlines()
+        line = "".join(lines[number : number + 1])
         if re.match(r" *\t", line):
             hint = "indent with spaces, not tabs"
+        elif "\N{NO-BREAK SPACE}" in "".join(lines[max(number - 1, 0) : number + 1]):
+            hint = "here or just above is a no-break space, as web pages have; retype it as a plain one"
+        elif line.startswith("```"):
+            hint = "remove the ``` lines, which belong to the page that this was copied from"
         elif re.search(r'"[^"]*\\', line):
             hint = "a backslash in double quotes starts an escape; use single quotes"
         elif re.search(r"[:\[,]\s+[*@%]", line):

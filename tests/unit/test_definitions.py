@@ -178,6 +178,8 @@ BOMB = "a0: &a0 [x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" f
         (edited("template: Pump", "name: *01"), 10, "single quotes"),
         (edited("template: Pump", "name: *"), 10, "single quotes"),
         (edited("North", "Nörth").encode("cp1252"), 4, "save the file as UTF-8"),
+        (edited("database: ", "database:\xa0"), 4, "no-break space"),
+        (f"```yaml\n{CLEAN}```\n", 1, "remove the ``` lines"),
         (CLEAN + "---\n" + CLEAN, 17, "second '---' document"),
         ("patterns: " + "[" * 100_000, 1, "nest"),
         ("patterns: " + "[" * 30 + "]" * 30, 1, "nested more than"),
