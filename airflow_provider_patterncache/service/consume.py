@@ -24,8 +24,9 @@ from airflow_provider_patterncache.store.watermarks import Claim
 log = logging.getLogger(__name__)
 
 _OFFERED = {"match": ("match", "frame", "window", "values"), "chunk": ("matches", "windows", "values")}
-_SECONDS_BETWEEN_WRITES = 0.05  # quick calls share a write of their watermarks; slow ones get one each
-_SECONDS_BETWEEN_CLAIMS = 0.5
+_MOST_SECONDS_UNWRITTEN = 1.0
+_SECONDS_BETWEEN_LOOKS = 0.5
+_CLAIMED_AT_A_TIME = 25_000  # keys are spread evenly, so a small claim rewrites as many pages as a large one
 _TRACEBACKS = 5
 
 
@@ -51,7 +52,7 @@ def consume(
         if waiting:
             log.info("waiting for %d windows that another run of '%s' has claimed", len(waiting), job.consumer)
         while waiting and time.monotonic() < give_up_at:
-            time.sleep(_SECONDS_BETWEEN_CLAIMS)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
             waiting = run.process(waiting)
     for window in waiting:
         run.fail(window, "another run of this consumer is still working on it")
@@ -113,21 +114,22 @@ class _Run:
         self._database = resources.store.database
         self._marks = resources.store.watermarks(job.subject, job.consumer)
         self._unwritten: dict[str, datetime] = {}
-        self._written_at = 0.0
+        self._write_at = 0.0
 
     def process(self, first_windows: Iterable[Window]) -> list[Window]:
         """Work through them a chunk at a time, and return those that another run has claimed."""
-        remaining, waiting = iter(first_windows), list[Window]()
-        while chunk := {window.key: window for window in islice(remaining, self._job.chunk_size)}:
+        remaining, waiting, size = iter(first_windows), list[Window](), self._job.chunk_size
+        while group := {window.key: window for window in islice(remaining, max(_CLAIMED_AT_A_TIME, size))}:
             lock = Lock(self._database)
             with lock.held():
-                claims = self._marks.claim({key: window.start for key, window in chunk.items()}, lock.holder)
-                waiting += (window for key, window in chunk.items() if key not in claims)
-                due = [w for key, first in chunk.items() if key in claims and (w := self._due(first, claims[key]))]
-                due += self._late_ends(chunk, claims, lock)
+                claims = self._marks.claim({key: window.start for key, window in group.items()}, lock.holder)
+                waiting += (window for key, window in group.items() if key not in claims)
+                due = [w for key, first in group.items() if key in claims and (w := self._due(first, claims[key]))]
+                due += self._late_ends(group, claims, lock)
                 self.up_to_date += len(claims) - len(due)
                 try:
-                    self._catch_up(due, lock)
+                    for start in range(0, len(due), size):
+                        self._catch_up(due[start : start + size], lock)
                 finally:
                     self._write(lock)
         return waiting
@@ -144,11 +146,11 @@ class _Run:
         start = first.start if claim.is_first and not isinstance(self._job.start, timedelta) else claim.start
         return first._replace(start=start) if start < first.end else None
 
-    def _late_ends(self, chunk: dict[str, Window], claims: dict[str, Claim], lock: Lock) -> list[Window]:
+    def _late_ends(self, group: dict[str, Window], claims: dict[str, Claim], lock: Lock) -> list[Window]:
         """Without these, a consumer that read an open frame past what became its end would never see it closed."""
         ends = [
             first._replace(start=end, end=end, closing=True)
-            for key, first in chunk.items()
+            for key, first in group.items()
             if key in claims and first.frame and (end := first.frame.end) and claims[key].start > end
         ]
         untold = self._marks.claim({window.key: window.end for window in ends}, lock.holder) if ends else {}
@@ -199,11 +201,13 @@ class _Run:
             else:
                 self._unwritten[key] = window.end
                 self.done += 1
-        if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
+        if time.monotonic() >= self._write_at:
             self._write(lock)
 
     def _write(self, lock: Lock) -> None:
+        """Calls that are quicker than a few writes share one. A crash repeats what is unwritten."""
+        started = time.monotonic()
         if self._unwritten:
             self._marks.advance_claimed(self._unwritten, lock.holder)
             self._unwritten = {}
-        self._written_at = time.monotonic()
+        self._write_at = time.monotonic() + min((time.monotonic() - started) * 4, _MOST_SECONDS_UNWRITTEN)

@@ -180,7 +180,7 @@ def test_overlapping_runs_never_process_the_same_window(hook):
 
 
 def test_after_a_kill_the_next_run_does_what_is_left(hook, short_locks, monkeypatch):
-    monkeypatch.setattr("airflow_provider_patterncache.service.consume._SECONDS_BETWEEN_WRITES", 0)
+    monkeypatch.setattr("airflow_provider_patterncache.service.consume._MOST_SECONDS_UNWRITTEN", 0)
     hook.build(pumps())
     run_until_killed(lambda: run(type(hook)(), lambda match: match["pump"].name == "Pump 0006" and die(), start=NOON))
     starts = []
