@@ -5,9 +5,7 @@ from airflow.sdk import DAG, task
 from airflow_provider_patterncache import CachedMatchesSensor
 
 with DAG("example_read_xcom", schedule="@once", tags=["example"]):
-    rows = CachedMatchesSensor(
-        task_id="wait", pattern="critical_pumps", return_rows=True, mode="reschedule", poke_interval=5
-    )
+    rows = CachedMatchesSensor(task_id="wait", pattern="critical_pumps", return_rows=True, poke_interval=2)
 
     @task
     def inspect(row: dict) -> None:

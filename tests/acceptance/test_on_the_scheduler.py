@@ -128,9 +128,13 @@ def test_the_link_while_running_a_run_marked_failed_and_a_deferred_sensor(airflo
     airflow.api(rest.route(run), "PATCH", state="failed")
     assert stopped(airflow, store, "gated") == ["abandoned"]
     airflow.wait_for("the sensor to defer", lambda: rest.tasks(airflow, waiting)[0]["state"] == "deferred")
+    (resting,) = rest.runs(airflow, "rescheduled")
+    airflow.wait_for("a reschedule", lambda: rest.tasks(airflow, resting)[0]["state"] == "up_for_reschedule")
     site.gates["Gate*"].set()
     built = rest.result(airflow, rest.finished(airflow, dag_id, rest.trigger(airflow, dag_id)), "publish")
     assert rest.result(airflow, rest.finished(airflow, "deferred"), "wait") == built
+    clear(airflow, resting)  # in place of an hour's wait
+    assert rest.result(airflow, rest.finished(airflow, "rescheduled"), "wait") == built
 
 
 def test_airflows_own_command_finds_connections_and_paused_dags_in_its_database(airflow):

@@ -57,3 +57,6 @@ with DAG("by_hand", schedule=None):
 
 with DAG("deferred", schedule="@once"):
     CachedMatchesSensor(task_id="wait", pattern="gated", deferrable=True, poke_interval=1)
+
+with DAG("rescheduled", schedule="@once"):
+    CachedMatchesSensor(task_id="wait", pattern="gated", mode="reschedule", poke_interval=3600)
