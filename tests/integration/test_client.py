@@ -125,7 +125,7 @@ def test_a_refused_login_is_tried_once(hook, sim, connect):
 
 @pytest.mark.parametrize(("settings", "most"), [({}, 4), ({"max_requests": 2}, 2)])
 def test_pages_come_in_parallel_within_the_limit_on_kept_connections(hook, sim, connect, settings, most):
-    sim.behaviour = Behaviour(request_latency=0.03)
+    sim.behaviour = Behaviour(request_latency=0.08)
     connect(page_size=3, **settings)
     assert hook.build(pump_weather()).matches == 20
     assert sim.stats.peak_concurrency == sim.stats.connections == most

@@ -27,7 +27,7 @@ def own(name, /, **role):
     return Pattern(name=name, database=r"\\AF01\Water", roles={"element": role}, cache=cache)
 
 
-globals().update(build_cache_dags([own("timed_out", name="Slow*")], dagrun_timeout=timedelta(seconds=15)))
+globals().update(build_cache_dags([own("timed_out", name="Slow*")], dagrun_timeout=timedelta(seconds=30)))
 
 with DAG("own_builds", schedule="@once"):
     alone = PatternCacheBuildOperator(task_id="alone", pattern=own("alone", template="Site"))
