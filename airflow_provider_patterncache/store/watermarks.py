@@ -131,7 +131,9 @@ class Watermarks:
     def _put(self, connection: sa.Connection, counts: dict[str, int], holder: str | None = None) -> None:
         for group in _groups(sorted(counts)):  # in the order of the index, which is much quicker to fill
             given = self._database.pairs({key: counts[key] for key in group})
-            held = sa.exists().where(self._own, watermarks.c.key == given.c.key, watermarks.c.claimed_by == holder)
+            # A lookup per key: as a join, PostgreSQL plans it badly while the table is too new to have statistics.
+            claimant = sa.select(watermarks.c.claimed_by).where(self._own, watermarks.c.key == given.c.key)
+            held = claimant.scalar_subquery() == holder
             # Even with no holder, as SQLite needs a WHERE to tell ON CONFLICT from a join's ON.
             rows = sa.select(self._id, given.c.key, given.c.value).where(held if holder else sa.true())
             put = self._database.insert(watermarks).from_select(["consumer_id", "key", "mark"], rows)
