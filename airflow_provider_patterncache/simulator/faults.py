@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 from urllib.parse import unquote_plus, urlsplit
 
-from .api.messages import Reply, Request, passing_error
-from .api.parameters import Parameters
-from .api.selection import Selection
-from .behaviour import Behaviour
+from airflow_provider_patterncache.simulator.api.messages import Reply, Request, passing_error
+from airflow_provider_patterncache.simulator.api.parameters import Parameters
+from airflow_provider_patterncache.simulator.api.selection import Selection
+from airflow_provider_patterncache.simulator.behaviour import Behaviour
 
 FaultKind = Literal["status", "html", "cut", "web_exception", "stall", "empty_object", "item_error", "redirect"]
 

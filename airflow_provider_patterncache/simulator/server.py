@@ -14,10 +14,10 @@ from typing import Any, Self
 
 import msgspec
 
-from .af.plant import Plant
-from .api.messages import PREFIX, Reply, Request
-from .behaviour import Behaviour
-from .service import Service
+from airflow_provider_patterncache.simulator.af.plant import Plant
+from airflow_provider_patterncache.simulator.api.messages import PREFIX, Reply, Request
+from airflow_provider_patterncache.simulator.behaviour import Behaviour
+from airflow_provider_patterncache.simulator.service import Service
 
 _STOP_POLL_SECONDS = 0.02
 _DISCARD_BYTES = 1 << 16

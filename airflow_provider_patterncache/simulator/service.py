@@ -7,14 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlsplit
 
-from .af.plant import Plant
-from .api.batch import run_batch
-from .api.call import Call
-from .api.messages import ApiError, Reply, Request
-from .api.routes import find_route
-from .behaviour import Behaviour
-from .faults import Fault, FaultSchedule
-from .traffic import Stats, Traffic
+from airflow_provider_patterncache.simulator.af.plant import Plant
+from airflow_provider_patterncache.simulator.api.batch import run_batch
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply, Request
+from airflow_provider_patterncache.simulator.api.routes import find_route
+from airflow_provider_patterncache.simulator.behaviour import Behaviour
+from airflow_provider_patterncache.simulator.faults import Fault, FaultSchedule
+from airflow_provider_patterncache.simulator.traffic import Stats, Traffic
 
 _log = logging.getLogger(__name__)
 

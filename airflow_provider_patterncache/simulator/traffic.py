@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .api.messages import Request
+from airflow_provider_patterncache.simulator.api.messages import Request
 
 _LOG_LENGTH = 5000
 

@@ -8,9 +8,9 @@ from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
-from . import times
-from .attributes import Attribute, Point, Value
-from .objects import Element
+from airflow_provider_patterncache.simulator.af import times
+from airflow_provider_patterncache.simulator.af.attributes import Attribute, Point, Value
+from airflow_provider_patterncache.simulator.af.objects import Element
 
 
 class Event(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from . import guids, times
-from .names import check_name, fold
+from airflow_provider_patterncache.simulator.af import guids, times
+from airflow_provider_patterncache.simulator.af.names import check_name, fold
 
 
 @dataclass(frozen=True, slots=True)

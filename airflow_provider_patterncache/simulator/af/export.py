@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element as Node
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from .attributes import NO_DATA, Attributes, Point, State, Static, Value
-from .names import check_name, fold
-from .objects import Element, EventFrame
-from .plant import Plant
+from airflow_provider_patterncache.simulator.af.attributes import NO_DATA, Attributes, Point, State, Static, Value
+from airflow_provider_patterncache.simulator.af.names import check_name, fold
+from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame
+from airflow_provider_patterncache.simulator.af.plant import Plant
 
 _INTEGERS = {"Byte", "SByte", "Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64"}
 _FLOATS = {"Single", "Double"}

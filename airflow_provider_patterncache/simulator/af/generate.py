@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from .attributes import Point, State, Static
-from .objects import Element
-from .plant import Plant
+from airflow_provider_patterncache.simulator.af.attributes import Point, State, Static
+from airflow_provider_patterncache.simulator.af.objects import Element
+from airflow_provider_patterncache.simulator.af.plant import Plant
 
 _IN_SERVICE = State("In Service", 2)
 _STANDBY = State("Standby", 1)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from copy import copy
 
-from .names import fold
-from .objects import Element
+from airflow_provider_patterncache.simulator.af.names import fold
+from airflow_provider_patterncache.simulator.af.objects import Element
 
 
 class Hierarchy:

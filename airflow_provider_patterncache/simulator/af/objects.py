@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .attributes import Attributes
+from airflow_provider_patterncache.simulator.af.attributes import Attributes
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -10,12 +10,20 @@ from itertools import count
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 from uuid import UUID
 
-from . import guids, times
-from .archive import Archive, Event, stream_key
-from .attributes import Attribute, Definitions, Point, Static, Value, check_value, overlay
-from .hierarchy import Hierarchy
-from .names import check_name, fold
-from .objects import Element, EventFrame, Fixed, Template
+from airflow_provider_patterncache.simulator.af import guids, times
+from airflow_provider_patterncache.simulator.af.archive import Archive, Event, stream_key
+from airflow_provider_patterncache.simulator.af.attributes import (
+    Attribute,
+    Definitions,
+    Point,
+    Static,
+    Value,
+    check_value,
+    overlay,
+)
+from airflow_provider_patterncache.simulator.af.hierarchy import Hierarchy
+from airflow_provider_patterncache.simulator.af.names import check_name, fold
+from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame, Fixed, Template
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from ..behaviour import Behaviour
-from .messages import ApiError, Reply, Request
+from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply, Request
+from airflow_provider_patterncache.simulator.behaviour import Behaviour
 
 
 class _SubRequest(msgspec.Struct, rename="pascal"):

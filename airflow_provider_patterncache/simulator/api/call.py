@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from ..af import times
-from ..af.plant import Plant
-from ..behaviour import Behaviour
-from . import webids
-from .lookup import Lookup
-from .messages import ApiError, Json, Reply, Request
-from .parameters import Parameters
-from .selection import Fields, Selection
+from airflow_provider_patterncache.simulator.af import times
+from airflow_provider_patterncache.simulator.af.plant import Plant
+from airflow_provider_patterncache.simulator.api import webids
+from airflow_provider_patterncache.simulator.api.lookup import Lookup
+from airflow_provider_patterncache.simulator.api.messages import ApiError, Json, Reply, Request
+from airflow_provider_patterncache.simulator.api.parameters import Parameters
+from airflow_provider_patterncache.simulator.api.selection import Fields, Selection
+from airflow_provider_patterncache.simulator.behaviour import Behaviour
 
 _T = TypeVar("_T")
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import TypeVar
 
-from ..af.attributes import Attribute
-from ..af.names import fold
-from ..af.objects import Element, EventFrame, Fixed, Template
-from ..af.plant import Plant
-from ..behaviour import Behaviour
-from . import webids
-from .messages import ApiError
+from airflow_provider_patterncache.simulator.af.attributes import Attribute
+from airflow_provider_patterncache.simulator.af.names import fold
+from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame, Fixed, Template
+from airflow_provider_patterncache.simulator.af.plant import Plant
+from airflow_provider_patterncache.simulator.api import webids
+from airflow_provider_patterncache.simulator.api.messages import ApiError
+from airflow_provider_patterncache.simulator.behaviour import Behaviour
 
 _F = TypeVar("_F", bound=Fixed)
 

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from ..af.names import fold
-from .call import Call
-from .messages import PREFIX, Json, Reply
-from .selection import Fields
+from airflow_provider_patterncache.simulator.af.names import fold
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import PREFIX, Json, Reply
+from airflow_provider_patterncache.simulator.api.selection import Fields
 
 _T = TypeVar("_T")
 

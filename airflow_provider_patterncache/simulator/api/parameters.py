@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from fnmatch import translate
 
-from ..af import times
-from .messages import ApiError
+from airflow_provider_patterncache.simulator.af import times
+from airflow_provider_patterncache.simulator.api.messages import ApiError
 
 _RELATIVE_TIME = re.compile(r"\*(?:([+-]\d{1,9}(?:\.\d+)?)([smhd]))?")
 _UNITS = {"s": times.SECOND, "m": times.MINUTE, "h": times.HOUR, "d": times.DAY}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from .messages import Json
+from airflow_provider_patterncache.simulator.api.messages import Json
 
 _T = TypeVar("_T")
 _ERROR_FIELDS = {"webexception", "errors", "exception"}

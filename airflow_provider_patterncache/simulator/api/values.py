@@ -4,12 +4,12 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from ..af import times
-from ..af.archive import Event
-from ..af.attributes import State, Value
-from .call import Call
-from .messages import Json
-from .selection import Selection
+from airflow_provider_patterncache.simulator.af import times
+from airflow_provider_patterncache.simulator.af.archive import Event
+from airflow_provider_patterncache.simulator.af.attributes import State, Value
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import Json
+from airflow_provider_patterncache.simulator.api.selection import Selection
 
 POINT_IS_GONE = "The PI Point for the attribute was not found."
 

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from ..af import times
-from ..af.attributes import Attribute, Point, Static
-from ..af.names import fold
-from ..af.objects import Element, EventFrame, Fixed, Template
-from . import webids
-from .call import Call
-from .lookup import OwnedAttribute
-from .messages import Json
-from .selection import Fields
-from .values import json_value
+from airflow_provider_patterncache.simulator.af import times
+from airflow_provider_patterncache.simulator.af.attributes import Attribute, Point, Static
+from airflow_provider_patterncache.simulator.af.names import fold
+from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame, Fixed, Template
+from airflow_provider_patterncache.simulator.api import webids
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.lookup import OwnedAttribute
+from airflow_provider_patterncache.simulator.api.messages import Json
+from airflow_provider_patterncache.simulator.api.selection import Fields
+from airflow_provider_patterncache.simulator.api.values import json_value
 
 _ELEMENT_LINKS = {
     "Analyses": "elements/{}/analyses",

@@ -2,8 +2,8 @@
 
 from base64 import b64decode, urlsafe_b64encode
 
-from ..af.names import fold
-from .messages import ApiError
+from airflow_provider_patterncache.simulator.af.names import fold
+from airflow_provider_patterncache.simulator.api.messages import ApiError
 
 FORMS = {"Full": "F", "IDOnly": "I", "PathOnly": "P", "LocalIDOnly": "L", "DefaultIDOnly": "D"}
 

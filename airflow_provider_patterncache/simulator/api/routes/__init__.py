@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from urllib.parse import unquote
 
-from ..call import Call
-from ..messages import Reply
-from . import attributes, databases, elements, event_frames, streams
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import Reply
+from airflow_provider_patterncache.simulator.api.routes import attributes, databases, elements, event_frames, streams
 
 _ROUTES: dict[str, Callable[..., Reply]] = {
     "": databases.home,

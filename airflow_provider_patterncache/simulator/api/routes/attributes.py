@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ...af.attributes import Attribute
-from .. import paging, views, webids
-from ..call import Call
-from ..messages import Reply
-from .multiple import look_up_each
+from airflow_provider_patterncache.simulator.af.attributes import Attribute
+from airflow_provider_patterncache.simulator.api import paging, views, webids
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import Reply
+from airflow_provider_patterncache.simulator.api.routes.multiple import look_up_each
 
 
 class _Sortable(NamedTuple):

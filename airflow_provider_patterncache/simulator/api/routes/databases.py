@@ -1,8 +1,8 @@
 """The server, its database, and the database's library of templates and categories."""
 
-from .. import paging, views, webids
-from ..call import Call
-from ..messages import Reply
+from airflow_provider_patterncache.simulator.api import paging, views, webids
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import Reply
 
 
 def home(call: Call) -> Reply:

@@ -1,11 +1,11 @@
 """Find and list elements."""
 
-from ...af.objects import Element
-from .. import paging, views
-from ..call import Call
-from ..messages import Reply
-from .filters import by_name_template_and_category
-from .multiple import look_up_each
+from airflow_provider_patterncache.simulator.af.objects import Element
+from airflow_provider_patterncache.simulator.api import paging, views
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import Reply
+from airflow_provider_patterncache.simulator.api.routes.filters import by_name_template_and_category
+from airflow_provider_patterncache.simulator.api.routes.multiple import look_up_each
 
 _ELEMENT_TYPES = ("Any", "None", "Other", "Node", "Measurement", "Flow", "Transfer", "Boundary", "PIPoint")
 _SHAPE_A_LISTING = (

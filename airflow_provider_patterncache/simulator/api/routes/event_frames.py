@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from operator import attrgetter
 
-from ...af.objects import EventFrame
-from ...af.times import END_OF_TIME
-from .. import paging, views
-from ..call import Call
-from ..messages import ApiError, Reply
-from .filters import by_name_template_and_category
+from airflow_provider_patterncache.simulator.af.objects import EventFrame
+from airflow_provider_patterncache.simulator.af.times import END_OF_TIME
+from airflow_provider_patterncache.simulator.api import paging, views
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply
+from airflow_provider_patterncache.simulator.api.routes.filters import by_name_template_and_category
 
 _RANGE_MODES: dict[str, Callable[[EventFrame, int, int], bool]] = {
     "Overlapped": lambda frame, start, end: frame.start < end and frame.end > start,

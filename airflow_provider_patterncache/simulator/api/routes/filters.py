@@ -2,8 +2,8 @@
 
 from typing import TypeVar
 
-from ...af.objects import Element, EventFrame
-from ..call import Call
+from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame
+from airflow_provider_patterncache.simulator.api.call import Call
 
 _T = TypeVar("_T", Element, EventFrame)
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from ..call import Call
-from ..messages import ApiError, Reply, passing_error
-from ..selection import Fields
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply, passing_error
+from airflow_provider_patterncache.simulator.api.selection import Fields
 
 _T = TypeVar("_T")
 

@@ -5,16 +5,16 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
-from ...af import times
-from ...af.archive import Event, stream_key
-from ...af.attributes import NO_DATA, State, Static
-from ...af.names import fold
-from .. import views
-from ..call import Call
-from ..lookup import OwnedAttribute
-from ..messages import ApiError, Reply, passing_error
-from ..selection import Fields
-from ..values import POINT_IS_GONE, event_builder, missing_point_value
+from airflow_provider_patterncache.simulator.af import times
+from airflow_provider_patterncache.simulator.af.archive import Event, stream_key
+from airflow_provider_patterncache.simulator.af.attributes import NO_DATA, State, Static
+from airflow_provider_patterncache.simulator.af.names import fold
+from airflow_provider_patterncache.simulator.api import views
+from airflow_provider_patterncache.simulator.api.call import Call
+from airflow_provider_patterncache.simulator.api.lookup import OwnedAttribute
+from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply, passing_error
+from airflow_provider_patterncache.simulator.api.selection import Fields
+from airflow_provider_patterncache.simulator.api.values import POINT_IS_GONE, event_builder, missing_point_value
 
 _NEVER_WRITTEN = State("Pt Created", 253, system=True)
 _NOT_A_STREAM = "The attribute has no data reference, so it does not support this operation."
