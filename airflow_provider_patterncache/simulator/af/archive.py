@@ -9,8 +9,8 @@ from typing import NamedTuple
 from zlib import crc32
 
 from airflow_provider_patterncache.simulator.af import times
-from airflow_provider_patterncache.simulator.af.attributes import Attribute, Point, Value
-from airflow_provider_patterncache.simulator.af.objects import Element
+from airflow_provider_patterncache.simulator.af.attributes import Point, Value
+from airflow_provider_patterncache.simulator.af.objects import ElementAttribute
 
 
 class Event(NamedTuple):
@@ -22,9 +22,9 @@ class Event(NamedTuple):
 _time_of = itemgetter(0)
 
 
-def stream_key(owner: Element, attribute: Attribute) -> str:
+def stream_key(item: ElementAttribute) -> str:
     """Follows an attribute through renames and moves, but not through deletion."""
-    return owner.token + attribute.token_tail
+    return item.owner.token + item.attribute.token_tail
 
 
 class Archive:

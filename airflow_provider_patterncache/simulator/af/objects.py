@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from airflow_provider_patterncache.simulator.af.attributes import Attributes
+from airflow_provider_patterncache.simulator.af.attributes import Attribute, Attributes
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -66,3 +67,31 @@ class EventFrame(Fixed):
     element_tokens: tuple[str, ...]
     is_child: bool
     has_children: bool = False
+
+
+_Owner = TypeVar("_Owner", bound=Element | Template, covariant=True)
+
+
+@dataclass(slots=True, eq=False)
+class OwnedAttribute(Generic[_Owner]):
+    """An attribute on one owner, which is what gives it a GUID and a full path."""
+
+    owner: _Owner
+    attribute: Attribute
+
+    @property
+    def id(self) -> str:
+        return self.attribute.id_on(self.owner.id)
+
+    @property
+    def name(self) -> str:
+        return self.attribute.name
+
+    @property
+    def path(self) -> str:
+        return f"{self.owner.path}|{self.attribute.path}"
+
+
+ElementAttribute = OwnedAttribute[Element]
+TemplateAttribute = OwnedAttribute[Template]
+AnyAttribute = OwnedAttribute[Element | Template]

@@ -23,7 +23,7 @@ from airflow_provider_patterncache.simulator.af.attributes import (
 )
 from airflow_provider_patterncache.simulator.af.hierarchy import Hierarchy
 from airflow_provider_patterncache.simulator.af.names import check_name, fold
-from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame, Fixed, Template
+from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame, Fixed, OwnedAttribute, Template
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -276,4 +276,4 @@ class Plant:
         attribute = self._attribute(owner, name)
         if not isinstance(attribute.source, Point):
             raise ValueError(f"{owner.path}|{name} is static, not a Point")
-        return stream_key(owner, attribute)
+        return stream_key(OwnedAttribute(owner, attribute))

@@ -4,17 +4,21 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import TypeVar
 
-from airflow_provider_patterncache.simulator.af.attributes import Attribute
 from airflow_provider_patterncache.simulator.af.names import fold
-from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame, Fixed, Template
+from airflow_provider_patterncache.simulator.af.objects import (
+    Element,
+    ElementAttribute,
+    EventFrame,
+    Fixed,
+    OwnedAttribute,
+    Template,
+)
 from airflow_provider_patterncache.simulator.af.plant import Plant
 from airflow_provider_patterncache.simulator.api import webids
 from airflow_provider_patterncache.simulator.api.messages import ApiError
 from airflow_provider_patterncache.simulator.behaviour import Behaviour
 
 _F = TypeVar("_F", bound=Fixed)
-
-OwnedAttribute = tuple[Element, Attribute]
 
 
 class Lookup:
@@ -52,17 +56,17 @@ class Lookup:
             return element
         raise self._unknown_path(path)
 
-    def attribute(self, web_id: str) -> OwnedAttribute:
+    def attribute(self, web_id: str) -> ElementAttribute:
         tokens, path = webids.decode(web_id, webids.ATTRIBUTE, self._plant.server.token)
         if tokens and (owner := self._plant.hierarchy.by_token.get(tokens[: webids.TOKEN_LENGTH])):
             for attribute in owner.attributes.values():
                 if attribute.token_on(owner.token) == tokens[webids.TOKEN_LENGTH :] and self._is_readable(owner):
-                    return owner, attribute
+                    return OwnedAttribute(owner, attribute)
         if path and (found := self._walk_to_attribute(path, fold)):
             return found
         raise self._unknown_web_id(web_id)
 
-    def attribute_at(self, path: str) -> OwnedAttribute:
+    def attribute_at(self, path: str) -> ElementAttribute:
         if found := self._walk_to_attribute(path, self.fold):
             return found
         raise self._unknown_path(path)
@@ -103,12 +107,12 @@ class Lookup:
         steps = accumulate(names, "{}\\{}".format)
         return "\\".join([self._plant.path, *(self._plant.element(step).name for step in steps)])
 
-    def _walk_to_attribute(self, path: str, folded: Callable[[str], str]) -> OwnedAttribute | None:
+    def _walk_to_attribute(self, path: str, folded: Callable[[str], str]) -> ElementAttribute | None:
         owner_path, _, name = path.partition("|")
         if (owner := self._walk(owner_path, folded)) and self._is_readable(owner):
             attribute = owner.attributes.get(fold(name))
             if attribute and folded(attribute.path) == folded(name):
-                return owner, attribute
+                return OwnedAttribute(owner, attribute)
         return None
 
     def _is_readable(self, element: Element) -> bool:

@@ -5,12 +5,19 @@ from operator import attrgetter
 from typing import Any
 
 from airflow_provider_patterncache.simulator.af import times
-from airflow_provider_patterncache.simulator.af.attributes import Attribute, Point, Static
+from airflow_provider_patterncache.simulator.af.attributes import Point, Static
 from airflow_provider_patterncache.simulator.af.names import fold
-from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame, Fixed, Template
+from airflow_provider_patterncache.simulator.af.objects import (
+    AnyAttribute,
+    Element,
+    ElementAttribute,
+    EventFrame,
+    Fixed,
+    Template,
+    TemplateAttribute,
+)
 from airflow_provider_patterncache.simulator.api import webids
 from airflow_provider_patterncache.simulator.api.call import Call
-from airflow_provider_patterncache.simulator.api.lookup import OwnedAttribute
 from airflow_provider_patterncache.simulator.api.messages import Json
 from airflow_provider_patterncache.simulator.api.selection import Fields
 from airflow_provider_patterncache.simulator.api.values import json_value
@@ -150,21 +157,21 @@ def referenced_elements(call: Call, frame: EventFrame) -> list[Element]:
     return [each for each in found if each and not each.hidden]
 
 
-def attribute(call: Call) -> Fields[OwnedAttribute]:
-    def links(pair: OwnedAttribute) -> Json:
-        web_id = attribute_web_id(call, call.link_form, pair)
+def attribute(call: Call) -> Fields[ElementAttribute]:
+    def links(item: ElementAttribute) -> Json:
+        web_id = attribute_web_id(call, call.link_form, item)
         own = f"{call.base_url}/attributes/{web_id}"
-        found = {"Self": own, "Element": _url(call, webids.ELEMENT, pair[0]), "Value": f"{own}/value"}
-        if isinstance(pair[1].source, Point):
+        found = {"Self": own, "Element": _url(call, webids.ELEMENT, item.owner), "Value": f"{own}/value"}
+        if isinstance(item.attribute.source, Point):
             stream = f"{call.base_url}/streams/{web_id}"
             found |= {"Value": f"{stream}/value", "RecordedData": f"{stream}/recorded"}
         return found
 
-    def attribute_paths(pair: OwnedAttribute) -> list[str | None]:
-        return [path and f"{path}|{pair[1].path}" for path in paths(call, pair[0])]
+    def attribute_paths(item: ElementAttribute) -> list[str | None]:
+        return [path and f"{path}|{item.attribute.path}" for path in paths(call, item.owner)]
 
     return {
-        "WebId": lambda pair: attribute_web_id(call, call.form, pair),
+        "WebId": lambda item: attribute_web_id(call, call.form, item),
         **_attribute_definition(call),
         **call.unused("Paths"),
         "DisplayDigits": _always(-5),
@@ -176,60 +183,54 @@ def attribute(call: Call) -> Fields[OwnedAttribute]:
     }
 
 
-def attribute_template(call: Call) -> Fields[tuple[Template, Attribute]]:
-    def web_id(form: str, pair: tuple[Template, Attribute]) -> str:
-        return attribute_web_id(call, form, pair, webids.ATTRIBUTE_TEMPLATE)
+def attribute_template(call: Call) -> Fields[TemplateAttribute]:
+    def web_id(form: str, item: TemplateAttribute) -> str:
+        return attribute_web_id(call, form, item, webids.ATTRIBUTE_TEMPLATE)
 
-    def default_value(pair: tuple[Template, Attribute]) -> Any:
-        source = pair[1].source
+    def default_value(item: TemplateAttribute) -> Any:
+        source = item.attribute.source
         return json_value(call, source.value) if isinstance(source, Static) else None
 
     return {
-        "WebId": lambda pair: web_id(call.form, pair),
+        "WebId": lambda item: web_id(call.form, item),
         **_attribute_definition(call),
         "DefaultValue": default_value,
-        "Links": lambda pair: {
-            "Self": f"{call.base_url}/attributetemplates/{web_id(call.link_form, pair)}",
-            "ElementTemplate": _url(call, webids.TEMPLATE, pair[0]),
+        "Links": lambda item: {
+            "Self": f"{call.base_url}/attributetemplates/{web_id(call.link_form, item)}",
+            "ElementTemplate": _url(call, webids.TEMPLATE, item.owner),
         },
     }
 
 
-def attribute_path(pair: tuple[Element | Template, Attribute]) -> str:
-    return f"{pair[0].path}|{pair[1].path}"
+def attribute_web_id(call: Call, form: str, item: AnyAttribute, marker: str = webids.ATTRIBUTE) -> str:
+    token = item.owner.token
+    path = item.path if form in "FP" else ""
+    return webids.encode(form, marker, call.plant.server.token, token + item.attribute.token_on(token), path)
 
 
-def attribute_web_id(
-    call: Call, form: str, pair: tuple[Element | Template, Attribute], marker: str = webids.ATTRIBUTE
-) -> str:
-    token = pair[0].token
-    path = attribute_path(pair) if form in "FP" else ""
-    return webids.encode(form, marker, call.plant.server.token, token + pair[1].token_on(token), path)
+def _attribute_definition(call: Call) -> Fields[AnyAttribute]:
+    def has_children(item: AnyAttribute) -> bool:
+        prefix = fold(item.attribute.path) + "|"
+        return any(key.startswith(prefix) for key in item.owner.attributes)
 
-
-def _attribute_definition(call: Call) -> Fields[tuple[Element | Template, Attribute]]:
-    def has_children(pair: tuple[Element | Template, Attribute]) -> bool:
-        prefix = fold(pair[1].path) + "|"
-        return any(key.startswith(prefix) for key in pair[0].attributes)
-
-    def plug_in(pair: tuple[Element | Template, Attribute]) -> str | None:
-        source = pair[1].source
+    def plug_in(item: AnyAttribute) -> str | None:
+        source = item.attribute.source
         return source.plug_in if isinstance(source, Point) else call.empty_text
 
     return {
-        "Id": lambda pair: pair[1].id_on(pair[0].id),
-        "Name": lambda pair: pair[1].name,
+        "Id": attrgetter("id"),
+        "Name": attrgetter("attribute.name"),
         "Description": _always(""),
-        "Path": attribute_path,
-        "Type": lambda pair: pair[1].source.type,
+        "Path": attrgetter("path"),
+        "Type": attrgetter("attribute.source.type"),
         "TypeQualifier": _always(""),
-        "DefaultUnitsName": lambda pair: pair[1].source.unit,
-        "DefaultUnitsNameAbbreviation": lambda pair: pair[1].source.unit,
+        "DefaultUnitsName": attrgetter("attribute.source.unit"),
+        "DefaultUnitsNameAbbreviation": attrgetter("attribute.source.unit"),
         "DataReferencePlugIn": plug_in,
-        "ConfigString": lambda pair: r"\\%Server%\%Element%.%Attribute%" if plug_in(pair) else "",
+        "ConfigString": lambda item: r"\\%Server%\%Element%.%Attribute%" if plug_in(item) else "",
         "IsConfigurationItem": _always(False),
-        "IsExcluded": lambda pair: pair[1].source.excluded,
-        "IsHidden": lambda pair: pair[1].source.hidden,
+        "IsExcluded": attrgetter("attribute.source.excluded"),
+        "IsHidden": attrgetter("attribute.source.hidden"),
         "IsManualDataEntry": _always(False),
         "HasChildren": has_children,
         "CategoryNames": _always(()),

@@ -1,18 +1,10 @@
 """Find and list attributes, without their values."""
 
-from typing import NamedTuple
-
-from airflow_provider_patterncache.simulator.af.attributes import Attribute
+from airflow_provider_patterncache.simulator.af.objects import OwnedAttribute
 from airflow_provider_patterncache.simulator.api import paging, views, webids
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Reply
 from airflow_provider_patterncache.simulator.api.routes.multiple import look_up_each
-
-
-class _Sortable(NamedTuple):
-    id: str
-    name: str
-    attribute: Attribute
 
 
 def by_path(call: Call) -> Reply:
@@ -34,7 +26,7 @@ def of_element(call: Call, web_id: str) -> Reply:
     matches = parameters.wildcard("nameFilter", call.lookup.fold)
     value_type = parameters.text("valueType").lower()
     found = [
-        _Sortable(each.id_on(owner.id), each.name, each)
+        OwnedAttribute(owner, each)
         for each in owner.attributes.values()
         if (nested or "|" not in each.path)
         and (hidden or not each.source.hidden)
@@ -42,8 +34,7 @@ def of_element(call: Call, web_id: str) -> Reply:
         and (not matches or matches(each.name))
         and (not value_type or each.source.type.lower() == value_type)
     ]
-    pairs = [(owner, each.attribute) for each in paging.ordered(call, found)]
-    return paging.page(call, views.attribute(call), pairs)
+    return paging.page(call, views.attribute(call), paging.ordered(call, found))
 
 
 def of_template(call: Call, web_id: str) -> Reply:
@@ -53,8 +44,8 @@ def of_template(call: Call, web_id: str) -> Reply:
     )
     owners = template.lineage[::-1] if inherited else [template]
     # Bases come first, so that an override replaces what it overrides.
-    pairs = {key: (owner, each) for owner in owners for key, each in owner.own_attributes.items()}
-    keys = sorted((key for key in pairs if nested or "|" not in key), key=lambda key: key.split("|"))
+    by_key = {key: OwnedAttribute(owner, each) for owner in owners for key, each in owner.own_attributes.items()}
+    keys = sorted((key for key in by_key if nested or "|" not in key), key=lambda key: key.split("|"))
     if not depth_first:
         keys.sort(key=lambda key: key.count("|"))
-    return paging.page(call, views.attribute_template(call), [pairs[key] for key in keys])
+    return paging.page(call, views.attribute_template(call), [by_key[key] for key in keys])

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
 from airflow_provider_patterncache.simulator.af import times
 from airflow_provider_patterncache.simulator.af.archive import Event, stream_key
 from airflow_provider_patterncache.simulator.af.attributes import NO_DATA, State, Static
 from airflow_provider_patterncache.simulator.af.names import fold
+from airflow_provider_patterncache.simulator.af.objects import ElementAttribute
 from airflow_provider_patterncache.simulator.api import views
 from airflow_provider_patterncache.simulator.api.call import Call
-from airflow_provider_patterncache.simulator.api.lookup import OwnedAttribute
 from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply, passing_error
 from airflow_provider_patterncache.simulator.api.selection import Fields
 from airflow_provider_patterncache.simulator.api.values import POINT_IS_GONE, event_builder, missing_point_value
@@ -22,18 +23,18 @@ _ARCHIVE_STEPS_PER_SECOND = 65536
 
 
 def attribute_value(call: Call, web_id: str) -> Reply:
-    pair = _unbroken(call, call.lookup.attribute(web_id))
-    build = event_builder(call, call.selection, pair[1].source.unit)
-    return Reply(build(_value_at(call, pair, times.now())), items=1)
+    item = _unbroken(call, call.lookup.attribute(web_id))
+    build = event_builder(call, call.selection, item.attribute.source.unit)
+    return Reply(build(_value_at(call, item, times.now())), items=1)
 
 
 def recorded(call: Call, web_id: str) -> Reply:
     call.parameters.refuse("desiredUnits")
-    pair = _unbroken(call, call.lookup.attribute(web_id))
-    source = pair[1].source
+    item = _unbroken(call, call.lookup.attribute(web_id))
+    source = item.attribute.source
     if isinstance(source, Static) and call.behaviour.static_in_streamsets != "included":
         raise ApiError(409, _NOT_A_STREAM)
-    values = list(map(event_builder(call, call.selection.below("Items"), source.unit), _reader(call)(pair)))
+    values = list(map(event_builder(call, call.selection.below("Items"), source.unit), _reader(call)(item)))
     build = call.selection.builder({"UnitsAbbreviation": lambda _: source.unit}, Items=lambda _: values)
     return Reply(build(None), items=len(values))
 
@@ -43,10 +44,10 @@ def set_value(call: Call) -> Reply:
     selection = call.selection.below("Items").below("Value")
     builder_for = cache(partial(event_builder, call, selection))
 
-    def value(pair: OwnedAttribute) -> Any:
-        if _is_broken(call, pair):
+    def value(item: ElementAttribute) -> Any:
+        if _is_broken(call, item):
             return missing_point_value(call, selection)
-        return builder_for(pair[1].source.unit)(_value_at(call, pair, moment))
+        return builder_for(item.attribute.source.unit)(_value_at(call, item, moment))
 
     return _stream_set(call, {}, Value=value)
 
@@ -58,40 +59,40 @@ def set_recorded(call: Call) -> Reply:
     selection = call.selection.below("Items").below("Items")
     builder_for = cache(partial(event_builder, call, selection))
 
-    def values(pair: OwnedAttribute) -> list[Any]:
-        if _is_broken(call, pair):
+    def values(item: ElementAttribute) -> list[Any]:
+        if _is_broken(call, item):
             return [missing_point_value(call, selection)]
-        return list(map(builder_for(pair[1].source.unit), read(pair)))
+        return list(map(builder_for(item.attribute.source.unit), read(item)))
 
-    reply = _stream_set(call, {"UnitsAbbreviation": lambda pair: pair[1].source.unit}, Items=values)
+    reply = _stream_set(call, {"UnitsAbbreviation": attrgetter("attribute.source.unit")}, Items=values)
     reply.items = sum(len(stream.get("Items", ())) for stream in reply.body.get("Items", ()))
     return reply
 
 
-def _stream_set(call: Call, more: Fields[OwnedAttribute], **data: Callable[[OwnedAttribute], Any]) -> Reply:
+def _stream_set(call: Call, more: Fields[ElementAttribute], **data: Callable[[ElementAttribute], Any]) -> Reply:
     selection = call.selection.below("Items")
-    heading: Fields[OwnedAttribute] = {
-        "WebId": lambda pair: views.attribute_web_id(call, call.form, pair),
-        "Name": lambda pair: pair[1].name,
-        "Path": views.attribute_path,
-        "Links": lambda pair: {
-            "Source": f"{call.base_url}/attributes/{views.attribute_web_id(call, call.link_form, pair)}"
+    heading: Fields[ElementAttribute] = {
+        "WebId": lambda item: views.attribute_web_id(call, call.form, item),
+        "Name": attrgetter("attribute.name"),
+        "Path": attrgetter("path"),
+        "Links": lambda item: {
+            "Source": f"{call.base_url}/attributes/{views.attribute_web_id(call, call.link_form, item)}"
         },
         **more,
         **call.unused("WebException"),
     }
     build = selection.builder(heading, **data)
     build_failed = selection.builder({**heading, "WebException": lambda _: passing_error().web_exception})
-    pairs, unknown = _members(call)
-    failing = call.failing_index(len(pairs))
-    items = [(build_failed if index == failing else build)(pair) for index, pair in enumerate(pairs)]
+    members, unknown = _members(call)
+    failing = call.failing_index(len(members))
+    items = [(build_failed if index == failing else build)(item) for index, item in enumerate(members)]
     items += [
         selection.prune({"WebId": web_id, "WebException": error.web_exception}) for web_id, error in unknown.items()
     ]
     return call.collection(items[::-1] if call.behaviour.reverse_streamsets else items)
 
 
-def _members(call: Call) -> tuple[list[OwnedAttribute], dict[str, ApiError]]:
+def _members(call: Call) -> tuple[list[ElementAttribute], dict[str, ApiError]]:
     """The streams asked for, each once, and the WebIDs that name none."""
     call.parameters.required("webId")
     web_ids = call.parameters.all("webId")
@@ -99,25 +100,25 @@ def _members(call: Call) -> tuple[list[OwnedAttribute], dict[str, ApiError]]:
     found, unknown = {}, {}
     for web_id in web_ids:
         try:
-            owner, attribute = call.lookup.attribute(web_id)
+            item = call.lookup.attribute(web_id)
         except ApiError as error:
             if call.behaviour.bad_web_id_fails_call:
                 raise
             unknown[web_id] = error
             continue
-        static_rule = call.behaviour.static_in_streamsets if isinstance(attribute.source, Static) else None
+        static_rule = call.behaviour.static_in_streamsets if isinstance(item.attribute.source, Static) else None
         if static_rule == "conflict":
             raise ApiError(409, _NOT_A_STREAM)
         if static_rule != "omitted":
-            found[stream_key(owner, attribute)] = owner, attribute
-    pairs = list(found.values())
+            found[stream_key(item)] = item
+    members = list(found.values())
     if call.parameters.choice("sortField", "", "Name"):
         descending = call.parameters.choice("sortOrder", "Ascending", "Descending") == "Descending"
-        pairs.sort(key=lambda pair: fold(pair[1].name), reverse=descending)
-    return pairs, unknown
+        members.sort(key=lambda item: fold(item.name), reverse=descending)
+    return members, unknown
 
 
-def _reader(call: Call) -> Callable[[OwnedAttribute], list[Event]]:
+def _reader(call: Call) -> Callable[[ElementAttribute], list[Event]]:
     """Read the request's time range from any stream. What ``maxCount`` cuts off leaves no sign."""
     call.parameters.refuse("filterExpression")
     start, end = call.parameters.time("startTime", "*-1d"), call.parameters.time("endTime", "*")
@@ -129,11 +130,11 @@ def _reader(call: Call) -> Callable[[OwnedAttribute], list[Event]]:
     if call.behaviour.coarse_time_bounds:
         first, last = _archive_step_below(first), -_archive_step_below(-last)
 
-    def read(pair: OwnedAttribute) -> list[Event]:
-        source = pair[1].source
+    def read(item: ElementAttribute) -> list[Event]:
+        source = item.attribute.source
         if isinstance(source, Static) or source.excluded:
-            return [_value_at(call, pair, start)]
-        between = partial(call.plant.archive.read, stream_key(*pair), source)
+            return [_value_at(call, item, start)]
+        between = partial(call.plant.archive.read, stream_key(item), source)
         events = between(first, last, backwards)
         if outside:
             before = islice(between(-times.END_OF_TIME, first - 1, True), 1)
@@ -148,21 +149,21 @@ def _archive_step_below(ticks: int) -> int:
     return ticks * _ARCHIVE_STEPS_PER_SECOND // times.SECOND * times.SECOND // _ARCHIVE_STEPS_PER_SECOND
 
 
-def _value_at(call: Call, pair: OwnedAttribute, moment: int) -> Event:
-    source = pair[1].source
+def _value_at(call: Call, item: ElementAttribute, moment: int) -> Event:
+    source = item.attribute.source
     if source.excluded:
         return Event(0, NO_DATA)
     if isinstance(source, Static):
         return Event(0, source.value)
-    earlier = call.plant.archive.read(stream_key(*pair), source, -times.END_OF_TIME, moment, backwards=True)
+    earlier = call.plant.archive.read(stream_key(item), source, -times.END_OF_TIME, moment, backwards=True)
     return next(earlier, Event(0, _NEVER_WRITTEN))
 
 
-def _is_broken(call: Call, pair: OwnedAttribute) -> bool:
-    return not isinstance(pair[1].source, Static) and stream_key(*pair) in call.plant.archive.broken
+def _is_broken(call: Call, item: ElementAttribute) -> bool:
+    return not isinstance(item.attribute.source, Static) and stream_key(item) in call.plant.archive.broken
 
 
-def _unbroken(call: Call, pair: OwnedAttribute) -> OwnedAttribute:
-    if _is_broken(call, pair):
+def _unbroken(call: Call, item: ElementAttribute) -> ElementAttribute:
+    if _is_broken(call, item):
         raise ApiError(410, POINT_IS_GONE)
-    return pair
+    return item
