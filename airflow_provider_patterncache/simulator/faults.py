@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 from urllib.parse import unquote_plus, urlsplit
 
-from airflow_provider_patterncache.simulator.api.messages import Reply, Request, passing_error
+from airflow_provider_patterncache.simulator.api.messages import Reply, Request, timeout_error
 from airflow_provider_patterncache.simulator.api.parameters import Parameters
 from airflow_provider_patterncache.simulator.api.selection import Selection
 from airflow_provider_patterncache.simulator.behaviour import Behaviour
@@ -77,7 +77,7 @@ class Fault:
         body = {} if items is None else {**whole.body, "Items": items[: len(items) // 2]}
         selected = Parameters(request.query).text("selectedFields")
         if Selection.parse(selected, behaviour.selection_hides_errors).keeps("WebException"):
-            body["WebException"] = passing_error().web_exception | {"StatusCode": self.status}
+            body["WebException"] = timeout_error().web_exception | {"StatusCode": self.status}
         return Reply(body, items=whole.items // 2, delay=whole.delay)
 
 

@@ -1,4 +1,4 @@
-"""Find the object that a WebID, path or name refers to."""
+"""The plant as a request sees it, under the server's switches and the user's permissions."""
 
 from collections.abc import Callable, Iterable
 from itertools import accumulate
@@ -31,10 +31,12 @@ class Lookup:
     def fixed(self, web_id: str, marker: str, candidates: Iterable[_F]) -> _F:
         tokens, path = webids.decode(web_id, marker, self._plant.server.token)
         for candidate in candidates:
-            own_tokens = "" if marker == webids.SERVER else candidate.token
-            if tokens == own_tokens or path == fold(candidate.path):
+            if tokens == webids.own_token(marker, candidate) or path == fold(candidate.path):
                 return candidate
         raise self._unknown_web_id(web_id)
+
+    def server(self, web_id: str) -> Fixed:
+        return self.fixed(web_id, webids.SERVER, [self._plant.server])
 
     def database(self, web_id: str) -> Fixed:
         return self.fixed(web_id, webids.DATABASE, [self._plant.database])
@@ -91,6 +93,18 @@ class Lookup:
             template = template.base if self._behaviour.inherit_base_categories else None
         return tuple(dict.fromkeys(categories)) if len(categories) > 1 else categories
 
+    def paths_of(self, element: Element) -> list[str | None]:
+        hierarchy, behaviour = self._plant.hierarchy, self._behaviour
+        if behaviour.paths_multiply:
+            found = hierarchy.paths(element, closing=behaviour.cycle_paths == "closing")
+        else:
+            found = [f"{parent.path}\\{element.name}" for parent in hierarchy.parents(element)]
+        return [None, *found] if behaviour.null_primary_path else [*found]
+
+    def referenced_elements(self, frame: EventFrame) -> list[Element]:
+        found = map(self._plant.hierarchy.by_token.get, frame.element_tokens)
+        return [each for each in found if each and not each.hidden]
+
     def _named(self, name: str, candidates: Iterable[_F]) -> _F | None:
         return next((each for each in candidates if self.fold(each.name) == self.fold(name)), None)
 
@@ -98,6 +112,7 @@ class Lookup:
         if not fold(path).startswith(self._folded_prefix):
             return None
         element = self._plant.hierarchy.find(path[len(self._folded_prefix) :])
+        # The hierarchy ignores case in every alphabet, so a stricter server has to check the spelling again.
         if element and folded is not fold and folded(self._as_spelt_in_plant(path)) != folded(path):
             return None
         return element

@@ -68,5 +68,6 @@ class ApiError(Exception):
         return {"StatusCode": self.status, "Errors": [self.text]}
 
 
-def passing_error() -> ApiError:
+def timeout_error() -> ApiError:
+    """What an injected fault reports from inside a reply: a failure that is worth a retry."""
     return ApiError(500, "The operation timed out on the server.")

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -19,13 +20,16 @@ _UNREACHABLE = f"http://127.0.0.1:0{PREFIX}"
 
 def ordered(call: Call, items: Sequence[_T], **more_keys: Callable[[_T], Any]) -> list[_T]:
     """Sort things that have a ``name`` and an ``id`` as ``sortField`` and ``sortOrder`` ask."""
-    by_id = _sql_id if call.behaviour.id_order == "sql" else _text_id
+    by_id: Callable[[_T], str] = _sql_id if call.behaviour.id_order == "sql" else attrgetter("id")
     keys: dict[str, Callable[[_T], Any]] = {"Name": _name, "ID": by_id, **more_keys}
     field = call.parameters.choice("sortField", *keys)
     if field == "Name" and call.behaviour.shuffle_name_ties:
         items = random.sample(items, len(items))
-    descending = call.parameters.choice("sortOrder", "Ascending", "Descending") == "Descending"
-    return sorted(items, key=keys[field], reverse=descending)
+    return sorted(items, key=keys[field], reverse=is_descending(call))
+
+
+def is_descending(call: Call) -> bool:
+    return call.parameters.choice("sortOrder", "Ascending", "Descending") == "Descending"
 
 
 def page(call: Call, fields: Fields[_T], items: Sequence[_T]) -> Reply:
@@ -54,10 +58,6 @@ def _links(call: Call, start: int, size: int, total: int) -> Json:
 
 def _name(item: Any) -> str:
     return fold(item.name)
-
-
-def _text_id(item: Any) -> Any:
-    return item.id
 
 
 def _sql_id(item: Any) -> str:

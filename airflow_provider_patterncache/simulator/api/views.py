@@ -16,7 +16,7 @@ from airflow_provider_patterncache.simulator.af.objects import (
     Template,
     TemplateAttribute,
 )
-from airflow_provider_patterncache.simulator.api import webids
+from airflow_provider_patterncache.simulator.api import addresses, webids
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Json
 from airflow_provider_patterncache.simulator.api.selection import Fields
@@ -37,14 +37,6 @@ _ELEMENT_LINKS = {
     "InterpolatedData": "streamsets/{}/interpolated",
     "PlotData": "streamsets/{}/plot",
     "SummaryData": "streamsets/{}/summary",
-}
-_COLLECTIONS = {
-    webids.SERVER: "assetservers",
-    webids.DATABASE: "assetdatabases",
-    webids.ELEMENT: "elements",
-    webids.TEMPLATE: "elementtemplates",
-    webids.CATEGORY: "elementcategories",
-    webids.EVENT_FRAME: "eventframes",
 }
 
 
@@ -88,15 +80,15 @@ def template(call: Call) -> Fields[Template]:
 
 
 def element(call: Call) -> Fields[Element]:
-    database_url = _url(call, webids.DATABASE, call.plant.database)
+    database_url = addresses.url(call, webids.DATABASE, call.plant.database)
 
     def links(item: Element) -> Json:
-        web_id = _web_id(call, call.link_form, webids.ELEMENT, item)
+        web_id = addresses.web_id(call, call.link_form, webids.ELEMENT, item)
         found = {"Self": f"{call.base_url}/elements/{web_id}", "Database": database_url}
         if item.parent and item.parent.parent:
-            found["Parent"] = _url(call, webids.ELEMENT, item.parent)
+            found["Parent"] = addresses.url(call, webids.ELEMENT, item.parent)
         if item.template:
-            found["Template"] = _url(call, webids.TEMPLATE, item.template)
+            found["Template"] = addresses.url(call, webids.TEMPLATE, item.template)
         return found | {name: f"{call.base_url}/{url.format(web_id)}" for name, url in _ELEMENT_LINKS.items()}
 
     return {
@@ -107,18 +99,9 @@ def element(call: Call) -> Fields[Element]:
         "HasChildren": call.plant.hierarchy.has_visible_children,
         "CategoryNames": call.lookup.categories_of,
         "ExtendedProperties": _always({}),
-        **({"Paths": lambda item: paths(call, item)} if call.wants("Paths") else {}),
+        **({"Paths": call.lookup.paths_of} if call.wants("Paths") else {}),
         "Links": links,
     }
-
-
-def paths(call: Call, item: Element) -> list[str | None]:
-    hierarchy, behaviour = call.plant.hierarchy, call.behaviour
-    if behaviour.paths_multiply:
-        found = hierarchy.paths(item, closing=behaviour.cycle_paths == "closing")
-    else:
-        found = [f"{parent.path}\\{item.name}" for parent in hierarchy.parents(item)]
-    return [None, *found] if behaviour.null_primary_path else [*found]
 
 
 def event_frame(call: Call) -> Fields[EventFrame]:
@@ -127,9 +110,9 @@ def event_frame(call: Call) -> Fields[EventFrame]:
         return call.time_text(frame.end + times.SECOND - 1 if is_open_to_the_tick else frame.end)
 
     def links(frame: EventFrame) -> Json:
-        found = {"Self": _url(call, webids.EVENT_FRAME, frame)}
-        if elements := referenced_elements(call, frame):
-            found["PrimaryReferencedElement"] = _url(call, webids.ELEMENT, elements[0])
+        found = {"Self": addresses.url(call, webids.EVENT_FRAME, frame)}
+        if elements := call.lookup.referenced_elements(frame):
+            found["PrimaryReferencedElement"] = addresses.url(call, webids.ELEMENT, elements[0])
         return found
 
     flags = ("CanBeAcknowledged", "IsAcknowledged", "IsAnnotated", "IsLocked", "AreValuesCaptured")
@@ -146,32 +129,28 @@ def event_frame(call: Call) -> Fields[EventFrame]:
         "AcknowledgedDate": _always(call.time_text(0)),
         **dict.fromkeys(flags, _always(False)),
         "RefElementWebIds": lambda frame: [
-            _web_id(call, call.link_form, webids.ELEMENT, each) for each in referenced_elements(call, frame)
+            addresses.web_id(call, call.link_form, webids.ELEMENT, each)
+            for each in call.lookup.referenced_elements(frame)
         ],
         "Links": links,
     }
 
 
-def referenced_elements(call: Call, frame: EventFrame) -> list[Element]:
-    found = map(call.plant.hierarchy.by_token.get, frame.element_tokens)
-    return [each for each in found if each and not each.hidden]
-
-
 def attribute(call: Call) -> Fields[ElementAttribute]:
     def links(item: ElementAttribute) -> Json:
-        web_id = attribute_web_id(call, call.link_form, item)
+        web_id = addresses.attribute_web_id(call, call.link_form, item)
         own = f"{call.base_url}/attributes/{web_id}"
-        found = {"Self": own, "Element": _url(call, webids.ELEMENT, item.owner), "Value": f"{own}/value"}
+        found = {"Self": own, "Element": addresses.url(call, webids.ELEMENT, item.owner), "Value": f"{own}/value"}
         if isinstance(item.attribute.source, Point):
             stream = f"{call.base_url}/streams/{web_id}"
             found |= {"Value": f"{stream}/value", "RecordedData": f"{stream}/recorded"}
         return found
 
     def attribute_paths(item: ElementAttribute) -> list[str | None]:
-        return [path and f"{path}|{item.attribute.path}" for path in paths(call, item.owner)]
+        return [path and f"{path}|{item.attribute.path}" for path in call.lookup.paths_of(item.owner)]
 
     return {
-        "WebId": lambda item: attribute_web_id(call, call.form, item),
+        "WebId": lambda item: addresses.attribute_web_id(call, call.form, item),
         **_attribute_definition(call),
         **call.unused("Paths"),
         "DisplayDigits": _always(-5),
@@ -185,7 +164,7 @@ def attribute(call: Call) -> Fields[ElementAttribute]:
 
 def attribute_template(call: Call) -> Fields[TemplateAttribute]:
     def web_id(form: str, item: TemplateAttribute) -> str:
-        return attribute_web_id(call, form, item, webids.ATTRIBUTE_TEMPLATE)
+        return addresses.attribute_web_id(call, form, item, webids.ATTRIBUTE_TEMPLATE)
 
     def default_value(item: TemplateAttribute) -> Any:
         source = item.attribute.source
@@ -197,15 +176,9 @@ def attribute_template(call: Call) -> Fields[TemplateAttribute]:
         "DefaultValue": default_value,
         "Links": lambda item: {
             "Self": f"{call.base_url}/attributetemplates/{web_id(call.link_form, item)}",
-            "ElementTemplate": _url(call, webids.TEMPLATE, item.owner),
+            "ElementTemplate": addresses.url(call, webids.TEMPLATE, item.owner),
         },
     }
-
-
-def attribute_web_id(call: Call, form: str, item: AnyAttribute, marker: str = webids.ATTRIBUTE) -> str:
-    token = item.owner.token
-    path = item.path if form in "FP" else ""
-    return webids.encode(form, marker, call.plant.server.token, token + item.attribute.token_on(token), path)
 
 
 def _attribute_definition(call: Call) -> Fields[AnyAttribute]:
@@ -241,7 +214,7 @@ def _attribute_definition(call: Call) -> Fields[AnyAttribute]:
 
 def _identity(call: Call, marker: str) -> Fields[Fixed | Element]:
     return {
-        "WebId": lambda item: _web_id(call, call.form, marker, item),
+        "WebId": lambda item: addresses.web_id(call, call.form, marker, item),
         "Id": attrgetter("id"),
         "Name": attrgetter("name"),
         "Description": _always(""),
@@ -250,18 +223,9 @@ def _identity(call: Call, marker: str) -> Fields[Fixed | Element]:
     }
 
 
-def _web_id(call: Call, form: str, marker: str, item: Fixed | Element) -> str:
-    tokens = "" if marker == webids.SERVER else item.token
-    return webids.encode(form, marker, call.plant.server.token, tokens, item.path if form in "FP" else "")
-
-
-def _url(call: Call, marker: str, item: Fixed | Element) -> str:
-    return f"{call.base_url}/{_COLLECTIONS[marker]}/{_web_id(call, call.link_form, marker, item)}"
-
-
 def _links(call: Call, marker: str, **below: str) -> Callable[[Fixed], Json]:
     def links(item: Fixed) -> Json:
-        own = _url(call, marker, item)
+        own = addresses.url(call, marker, item)
         return {"Self": own} | {name: f"{own}/{route}" for name, route in below.items()}
 
     return links

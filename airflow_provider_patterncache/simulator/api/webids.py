@@ -3,9 +3,11 @@
 from base64 import b64decode, urlsafe_b64encode
 
 from airflow_provider_patterncache.simulator.af.names import fold
+from airflow_provider_patterncache.simulator.af.objects import Named
 from airflow_provider_patterncache.simulator.api.messages import ApiError
 
 FORMS = {"Full": "F", "IDOnly": "I", "PathOnly": "P", "LocalIDOnly": "L", "DefaultIDOnly": "D"}
+FORMS_WITH_PATH = "FP"
 
 SERVER = "RS"
 DATABASE = "RD"
@@ -18,6 +20,11 @@ ATTRIBUTE_TEMPLATE = "ATE"
 
 TOKEN_LENGTH = 22
 _TOKENS_AFTER_SERVER = {SERVER: 0, ATTRIBUTE: 2}
+
+
+def own_token(marker: str, item: Named) -> str:
+    """What follows the server's token: nothing, in the WebID of the server itself."""
+    return "" if marker == SERVER else item.token
 
 
 def encode(form: str, marker: str, server: str, tokens: str, path: str) -> str:

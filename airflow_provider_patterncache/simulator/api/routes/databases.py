@@ -1,6 +1,6 @@
 """The server, its database, and the database's library of templates and categories."""
 
-from airflow_provider_patterncache.simulator.api import paging, views, webids
+from airflow_provider_patterncache.simulator.api import paging, views
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Reply
 
@@ -17,11 +17,11 @@ def servers(call: Call) -> Reply:
 
 
 def server(call: Call, web_id: str) -> Reply:
-    return call.one(views.server(call), call.lookup.fixed(web_id, webids.SERVER, [call.plant.server]))
+    return call.one(views.server(call), call.lookup.server(web_id))
 
 
 def of_server(call: Call, web_id: str) -> Reply:
-    call.lookup.fixed(web_id, webids.SERVER, [call.plant.server])
+    call.lookup.server(web_id)
     return call.many(views.database(call), [call.plant.database])
 
 
@@ -37,6 +37,7 @@ def by_web_id(call: Call, web_id: str) -> Reply:
 def templates(call: Call, web_id: str) -> Reply:
     """There is no ``startIndex`` here: what ``maxCount`` cuts off can be reached only with ``query``."""
     call.lookup.database(web_id)
+    # Refuses the other fields, which are not searched here.
     call.parameters.choice("field", "Name")
     matches = call.parameters.wildcard("query", call.lookup.fold)
     found = [each for each in call.plant.templates.values() if not matches or matches(each.name)]

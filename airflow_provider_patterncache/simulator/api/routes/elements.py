@@ -8,7 +8,8 @@ from airflow_provider_patterncache.simulator.api.routes.filters import by_name_t
 from airflow_provider_patterncache.simulator.api.routes.multiple import look_up_each
 
 _ELEMENT_TYPES = ("Any", "None", "Other", "Node", "Measurement", "Flow", "Transfer", "Boundary", "PIPoint")
-_SHAPE_A_LISTING = (
+# A listing is cached under these, so every parameter that ``_search`` reads has to be here.
+_SEARCH_PARAMETERS = (
     "searchFullHierarchy",
     "nameFilter",
     "descriptionFilter",
@@ -42,7 +43,7 @@ def of_element(call: Call, web_id: str) -> Reply:
 
 
 def paths(call: Call, web_id: str) -> Reply:
-    found = views.paths(call, call.lookup.element(web_id))
+    found = call.lookup.paths_of(call.lookup.element(web_id))
     if relative_to := call.parameters.text("relativePath"):
         prefix = call.lookup.fold(relative_to.rstrip("\\") + "\\")
         primary, *others = (
@@ -56,7 +57,7 @@ def _list_below(call: Call, top: Element) -> Reply:
     if call.behaviour.shuffle_name_ties:
         elements = _search(call, top)
     else:
-        key = (top, call.behaviour, *map(call.parameters.text, _SHAPE_A_LISTING))
+        key = (top, call.behaviour, *map(call.parameters.text, _SEARCH_PARAMETERS))
         elements = call.plant.listing(key, lambda: _search(call, top))
     fields = views.element(call)
     if call.behaviour.path_follows_listing and not call.parameters.flag("searchFullHierarchy"):
@@ -82,6 +83,8 @@ def _scope(call: Call, top: Element) -> list[Element]:
     if not call.parameters.flag("searchFullHierarchy"):
         return hierarchy.children(top)
     if top is hierarchy.root:
-        return hierarchy.descendants(top, True, True) if behaviour.repeat_elements else call.plant.elements
+        if behaviour.repeat_elements:
+            return hierarchy.descendants(top, weak=True, once_per_parent=True)
+        return call.plant.elements
     found = hierarchy.descendants(top, behaviour.search_follows_weak, behaviour.repeat_elements)
     return [top, *found] if behaviour.root_in_results else found

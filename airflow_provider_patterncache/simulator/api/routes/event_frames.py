@@ -54,17 +54,10 @@ def _in_direction(call: Call, frames: list[EventFrame], mode: str) -> list[Event
 
 
 def _by_referenced_element(call: Call, frames: list[EventFrame]) -> list[EventFrame]:
+    elements_of = call.lookup.referenced_elements
     if matches := call.parameters.wildcard("referencedElementNameFilter", call.lookup.fold):
-        frames = [
-            frame
-            for frame in frames
-            if any(matches(element.name) for element in views.referenced_elements(call, frame))
-        ]
+        frames = [frame for frame in frames if any(matches(element.name) for element in elements_of(frame))]
     if template := call.parameters.text("referencedElementTemplateName"):
         family = call.lookup.template_family(template)
-        frames = [
-            frame
-            for frame in frames
-            if any(element.template in family for element in views.referenced_elements(call, frame))
-        ]
+        frames = [frame for frame in frames if any(element.template in family for element in elements_of(frame))]
     return frames

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from airflow_provider_patterncache.simulator.api.call import Call
-from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply, passing_error
+from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply, timeout_error
 from airflow_provider_patterncache.simulator.api.selection import Fields
 
 _T = TypeVar("_T")
@@ -17,6 +17,7 @@ def look_up_each(call: Call, fields: Fields[_T], by_web_id: Callable[[str], _T],
     if not wanted:
         raise ApiError(400, "At least one 'webId' or 'path' is required.")
     call.check_cap("webId / path", len(wanted))
+    # Refuses the other modes, which are not simulated.
     call.parameters.choice("includeMode", "All")
 
     selection = call.selection.below("Items")
@@ -31,7 +32,7 @@ def look_up_each(call: Call, fields: Fields[_T], by_web_id: Callable[[str], _T],
     for index, (identifier, kind, look_up) in enumerate(wanted):
         try:
             if index == failing:
-                raise passing_error()
+                raise timeout_error()
             items.append(found((identifier, kind, look_up(identifier))))
         except ApiError as error:
             items.append(failed((identifier, kind, error)))
