@@ -122,6 +122,7 @@ class Service:
             self._stale_view = None
             return plant
         refresh = "no-cache" in request.headers.get("Cache-Control", "").lower()
+        # A snapshot shares its plant's archive, so another archive means that the plant was replaced.
         if view is None or view.archive is not plant.archive or (refresh and view.version != plant.version):
             view = self._stale_view = plant.snapshot()
         return view

@@ -21,6 +21,10 @@ Value = bool | int | float | str | datetime | State
 
 NO_DATA = State("No Data", 248, system=True)
 
+# How much of each spelling the first twelve bytes of a GUID take up.
+_OWNER_ID_LENGTH = 28
+_OWNER_TOKEN_LENGTH = 16
+
 _TYPES = {
     bool: "Boolean",
     int: "Int32",
@@ -77,10 +81,10 @@ class Attribute:
     token_tail: str
 
     def id_on(self, owner_id: str) -> str:
-        return owner_id[:28] + self.id_tail
+        return owner_id[:_OWNER_ID_LENGTH] + self.id_tail
 
     def token_on(self, owner_token: str) -> str:
-        return owner_token[:16] + self.token_tail
+        return owner_token[:_OWNER_TOKEN_LENGTH] + self.token_tail
 
 
 # Keyed by folded path. Never changed in place, since owners share them.
@@ -117,4 +121,5 @@ def overlay(inherited: Attributes, definitions: Definitions, serials: Iterator[i
 
 def _create(path: str, source: Static | Point, serial: int) -> Attribute:
     text, token = guids.spell(serial.to_bytes(16))
-    return Attribute(path, check_name(path.rpartition("|")[2]), source, text[28:], token[16:])
+    name = check_name(path.rpartition("|")[2])
+    return Attribute(path, name, source, text[_OWNER_ID_LENGTH:], token[_OWNER_TOKEN_LENGTH:])

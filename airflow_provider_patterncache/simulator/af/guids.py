@@ -4,8 +4,9 @@ from base64 import urlsafe_b64encode
 from hashlib import blake2s
 
 
-def derive(seed: str) -> bytes:
-    return blake2s(seed.encode(), digest_size=16).digest()
+def derive(seed: str) -> tuple[str, str]:
+    """Give the text and the token of a GUID that depends only on ``seed``."""
+    return spell(blake2s(seed.encode(), digest_size=16).digest())
 
 
 def spell(guid: bytes) -> tuple[str, str]:

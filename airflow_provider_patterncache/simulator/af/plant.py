@@ -29,10 +29,12 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _CACHED_LISTINGS = 512
 
-Where = Element | str
+ElementOrPath = Element | str
 
 
-def _changes(method: Callable[Concatenate[Plant, _P], _T]) -> Callable[Concatenate[Plant, _P], _T]:
+def _changes_metadata(method: Callable[Concatenate[Plant, _P], _T]) -> Callable[Concatenate[Plant, _P], _T]:
+    """Run a method under the lock, and outdate the cached listings and the snapshots."""
+
     @wraps(method)
     def locked(plant: Plant, /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         with plant.lock:
@@ -55,8 +57,8 @@ class Plant:
         self.lock = threading.RLock()
         self.version = 0
         self.path = f"\\\\{check_name(server)}\\{check_name(database)}"
-        self.server = Fixed(*guids.spell(guids.derive(server)), server, f"\\\\{server}")
-        self.database = Fixed(*guids.spell(guids.derive(self.path)), database, self.path)
+        self.server = Fixed(*guids.derive(server), server, f"\\\\{server}")
+        self.database = Fixed(*guids.derive(self.path), database, self.path)
         root = Element(self.database.id, self.database.token, self.path, None, None, (), {})
         self.hierarchy = Hierarchy(root)
         self.archive = Archive()
@@ -73,7 +75,7 @@ class Plant:
         with self.lock:
             return list(self.hierarchy.by_token.values())
 
-    def element(self, where: Where) -> Element:
+    def element(self, where: ElementOrPath) -> Element:
         with self.lock:
             if isinstance(where, Element):
                 if where is not self.hierarchy.root and self.hierarchy.by_token.get(where.token) is not where:
@@ -84,11 +86,11 @@ class Plant:
                 raise KeyError(f"there is no element at {self.path}\\{where}")
             return element
 
-    @_changes
+    @_changes_metadata
     def add_category(self, name: str) -> None:
-        self._declare([name])
+        self._declare_categories([name])
 
-    @_changes
+    @_changes_metadata
     def add_template(
         self,
         name: str,
@@ -103,12 +105,12 @@ class Plant:
         merged = overlay(parent.attributes if parent else {}, attributes or {}, self._attribute_serials)
         own = {fold(path): merged[fold(path)] for path in attributes or {}}
         path = f"{self.path}\\ElementTemplates[{check_name(name)}]"
-        text, token = guids.spell(guids.derive(path))
+        text, token = guids.derive(path)
         self.templates[fold(name)] = Template(
-            text, token, name, path, parent, instance_type, self._declare(categories), merged, own
+            text, token, name, path, parent, instance_type, self._declare_categories(categories), merged, own
         )
 
-    @_changes
+    @_changes_metadata
     def add_element(
         self,
         path: str,
@@ -120,16 +122,26 @@ class Plant:
     ) -> Element:
         parent_path, _, name = path.rpartition("\\")
         parent = self.element(parent_path)
-        kind = self._template(template, "Element")
-        merged = overlay(kind.attributes if kind else {}, attributes or {}, self._attribute_serials)
+        own_template = self._template(template, "Element")
+        inherited = own_template.attributes if own_template else {}
+        merged = overlay(inherited, attributes or {}, self._attribute_serials)
         text, token = guids.spell(UUID(id).bytes) if id else self._new_guid(parent, name)
         if token in self.hierarchy.by_token:
             raise ValueError(f"two elements have the GUID {id}")
-        element = Element(text, token, check_name(name), parent, kind, self._declare(categories), merged, description)
+        element = Element(
+            text,
+            token,
+            check_name(name),
+            parent,
+            own_template,
+            self._declare_categories(categories),
+            merged,
+            description,
+        )
         self.hierarchy.add(parent, element)
         return element
 
-    @_changes
+    @_changes_metadata
     def add_like(self, model: Element, parent: Element, name: str) -> Element:
         """Add an element that shares the model's template, categories and attributes: cheap in bulk."""
         text, token = self._new_guid(parent, check_name(name))
@@ -137,61 +149,61 @@ class Plant:
         self.hierarchy.add(parent, element)
         return element
 
-    @_changes
-    def add_reference(self, parent: Where, child: Where, weak: bool = True) -> None:
+    @_changes_metadata
+    def add_reference(self, parent: ElementOrPath, child: ElementOrPath, weak: bool = True) -> None:
         self.hierarchy.add_reference(self.element(parent), self.element(child), weak)
 
-    @_changes
-    def remove_reference(self, parent: Where, child: Where) -> None:
+    @_changes_metadata
+    def remove_reference(self, parent: ElementOrPath, child: ElementOrPath) -> None:
         """Remove one link. As in AF, an element that loses its last strong parent is deleted."""
         self._retire(self.hierarchy.remove_reference(self.element(parent), self.element(child)))
 
-    @_changes
-    def rename(self, element: Where, name: str) -> None:
+    @_changes_metadata
+    def rename(self, element: ElementOrPath, name: str) -> None:
         self.hierarchy.rename(self.element(element), check_name(name))
 
-    @_changes
-    def move(self, element: Where, new_parent: Where) -> None:
+    @_changes_metadata
+    def move(self, element: ElementOrPath, new_parent: ElementOrPath) -> None:
         self.hierarchy.move(self.element(element), self.element(new_parent))
 
-    @_changes
-    def delete(self, element: Where) -> None:
+    @_changes_metadata
+    def delete(self, element: ElementOrPath) -> None:
         """Delete an element, and those below it that have no strong parent elsewhere."""
         self._retire(self.hierarchy.delete(self.element(element)))
 
-    @_changes
-    def hide(self, element: Where) -> None:
+    @_changes_metadata
+    def hide(self, element: ElementOrPath) -> None:
         """Take away the right to read this one element. Those below it keep their own rights."""
         self.element(element).hidden = True
 
-    @_changes
-    def show(self, element: Where) -> None:
+    @_changes_metadata
+    def show(self, element: ElementOrPath) -> None:
         self.element(element).hidden = False
 
-    @_changes
-    def set_attribute(self, element: Where, name: str, value: Value | Static | Point) -> None:
+    @_changes_metadata
+    def set_attribute(self, element: ElementOrPath, name: str, value: Value | Static | Point) -> None:
         owner = self.element(element)
         owner.attributes = overlay(owner.attributes, {name: value}, self._attribute_serials)
 
-    @_changes
-    def delete_attribute(self, element: Where, name: str) -> None:
+    @_changes_metadata
+    def delete_attribute(self, element: ElementOrPath, name: str) -> None:
         """Delete an attribute and its children, even one that came from the template."""
         owner = self.element(element)
         prefix = fold(self._attribute(owner, name).path) + "|"
         owner.attributes = {key: each for key, each in owner.attributes.items() if not f"{key}|".startswith(prefix)}
 
-    def record(self, element: Where, name: str, time: times.Time, value: Value, good: bool = True) -> None:
+    def record(self, element: ElementOrPath, name: str, time: times.Time, value: Value, good: bool = True) -> None:
         """Store a value in a Point. Values with one timestamp keep the order they were recorded in."""
         check_value(value)
         with self.lock:
             self.archive.record(self._stream(element, name), Event(times.to_ticks(time), value, good))
 
-    def break_point(self, element: Where, name: str) -> None:
+    def break_point(self, element: ElementOrPath, name: str) -> None:
         """Delete the PI point behind an attribute, leaving the attribute."""
         with self.lock:
             self.archive.broken.add(self._stream(element, name))
 
-    @_changes
+    @_changes_metadata
     def add_event_frame(
         self,
         name: str,
@@ -199,18 +211,18 @@ class Plant:
         end: times.Time | None = None,
         template: str | None = None,
         categories: Iterable[str] = (),
-        elements: Iterable[Where] = (),
+        elements: Iterable[ElementOrPath] = (),
         parent: EventFrame | None = None,
     ) -> EventFrame:
         path = f"{parent.path}\\{name}" if parent else f"{self.path}\\EventFrames[{name}]"
         frame = EventFrame(
-            *guids.spell(guids.derive(f"{path}{len(self.event_frames)}")),
+            *guids.derive(f"{path}{len(self.event_frames)}"),
             name=name,
             path=path,
             start=times.to_ticks(start),
             end=times.END_OF_TIME if end is None else times.to_ticks(end),
             template=self._template(template, "EventFrame"),
-            categories=self._declare(categories),
+            categories=self._declare_categories(categories),
             element_tokens=tuple(self.element(each).token for each in elements),
             is_child=parent is not None,
         )
@@ -219,7 +231,7 @@ class Plant:
         self.event_frames.append(frame)
         return frame
 
-    @_changes
+    @_changes_metadata
     def close_event_frame(self, frame: EventFrame, end: times.Time) -> None:
         frame.end = times.to_ticks(end)
 
@@ -241,19 +253,19 @@ class Plant:
             return view
 
     def _new_guid(self, parent: Element, name: str) -> tuple[str, str]:
-        text, token = guids.spell(guids.derive(parent.token + name))
+        text, token = guids.derive(parent.token + name)
         while token in self.hierarchy.by_token or token in self._retired_tokens:
-            text, token = guids.spell(guids.derive(token))
+            text, token = guids.derive(token)
         return text, token
 
     def _retire(self, deleted: list[Element]) -> None:
         self._retired_tokens.update(element.token for element in deleted)
 
-    def _declare(self, categories: Iterable[str]) -> tuple[str, ...]:
+    def _declare_categories(self, categories: Iterable[str]) -> tuple[str, ...]:
         declared = []
         for name in categories:
             path = f"{self.path}\\ElementCategories[{check_name(name)}]"
-            category = Fixed(*guids.spell(guids.derive(path)), name, path)
+            category = Fixed(*guids.derive(path), name, path)
             declared.append(self.categories.setdefault(fold(name), category).name)
         return tuple(declared)
 
@@ -271,7 +283,7 @@ class Plant:
             raise KeyError(f"{owner.path} has no attribute named {name!r}")
         return attribute
 
-    def _stream(self, element: Where, name: str) -> str:
+    def _stream(self, element: ElementOrPath, name: str) -> str:
         owner = self.element(element)
         attribute = self._attribute(owner, name)
         if not isinstance(attribute.source, Point):
