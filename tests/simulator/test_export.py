@@ -1,5 +1,7 @@
 """Loading AF XML exports."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from airflow_provider_patterncache.simulator import ExportError, Point, State, Static, load_export
@@ -82,6 +84,18 @@ def test_an_element_merges_its_templates_with_what_it_overrides(write):
         "Speed": Static(4.5),
         "Mode": Static(State("Auto", 3), hidden=True),
     }
+
+
+def test_a_date_keeps_its_type_when_its_template_gives_no_value(write):
+    text = """<AF>
+      <AFElementTemplate><Name>Pump</Name>
+        <AFAttributeTemplate><Name>Fitted</Name><Type>DateTime</Type></AFAttributeTemplate></AFElementTemplate>
+      <AFElement><Name>Unset</Name><Template>Pump</Template></AFElement>
+      <AFElement><Name>Set</Name><Template>Pump</Template>
+        <AFAttribute><Name>Fitted</Name><Value>2020-01-01T00:00:00Z</Value></AFAttribute></AFElement>
+    </AF>"""
+    sources = [each.source for pump in load_export(write(text)).elements for each in pump.attributes.values()]
+    assert sources == [Static(datetime(year, 1, 1, tzinfo=UTC)) for year in (1970, 2020)]
 
 
 def test_a_weak_reference_does_not_keep_an_element_alive(write):

@@ -44,6 +44,14 @@ def test_removing_the_last_strong_reference_deletes_the_element(plant):
     assert pump not in plant.elements
 
 
+def test_an_element_is_added_like_another_by_path_but_not_below_a_deleted_one(plant):
+    twin = plant.add_like(P2, "South", "P-2")
+    assert (twin.path, twin.template.name) == (DB + r"\South\P-2", "Booster")
+    plant.delete(twin)
+    with pytest.raises(KeyError, match="not in this plant"):
+        plant.add_like(plant.element(P2), twin, "Orphan")
+
+
 def test_weak_siblings_may_share_a_name(api, plant):
     plant.add_reference("Maintenance", P3)
     assert api.names(api.below("Maintenance")) == ["P-1", "P-1"]
@@ -66,6 +74,7 @@ def test_weak_siblings_may_share_a_name(api, plant):
         ("move", [P1, "South"], ValueError, "already has a child"),
         ("delete", [""], ValueError, "database itself"),
         ("set_attribute", [P1, "Missing|Child", 1], ValueError, "parent attribute"),
+        ("set_attribute", [P1, "|Child", 1], ValueError, "parent attribute"),
         ("set_attribute", [P1, "List", [1]], TypeError, "cannot hold"),
         ("delete_attribute", [P1, "Missing"], KeyError, "no attribute"),
         ("record", [P1, "Rating", at(0), 1], ValueError, "static"),

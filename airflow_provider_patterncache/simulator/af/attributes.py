@@ -113,8 +113,8 @@ def overlay(inherited: Attributes, definitions: Definitions, serials: Iterator[i
             source = Static(definition)
         merged[fold(path)] = replace(old, source=source) if old else _create(path, source, next(serials))
     for path in definitions:
-        parent = path.rpartition("|")[0]
-        if parent and fold(parent) not in merged:
+        parent, separator, _ = path.rpartition("|")
+        if separator and fold(parent) not in merged:
             raise ValueError(f"the attribute {path!r} needs a parent attribute {parent!r}")
     return merged
 

@@ -13,6 +13,7 @@ from airflow_provider_patterncache.simulator.af.attributes import NO_DATA, Attri
 from airflow_provider_patterncache.simulator.af.names import check_name, fold
 from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame
 from airflow_provider_patterncache.simulator.af.plant import Plant
+from airflow_provider_patterncache.simulator.af.times import EPOCH
 
 _INTEGERS = {"Byte", "SByte", "Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64"}
 _FLOATS = {"Single", "Double"}
@@ -162,6 +163,7 @@ class _Loader:
         )
 
     def _value(self, kind: str, text: str) -> Value:
+        """Empty text gives a value of the same kind, because a ``Static`` takes its type from its value."""
         if kind in _FLOATS:
             return float(text or 0)
         if kind in _INTEGERS:
@@ -169,7 +171,7 @@ class _Loader:
         if kind == "Boolean":
             return text.lower() == "true"
         if kind == "DateTime":
-            return datetime.fromisoformat(text) if text else NO_DATA
+            return datetime.fromisoformat(text) if text else EPOCH
         if kind.endswith("EnumerationValue"):
             return self._state(text) if text else NO_DATA
         return text

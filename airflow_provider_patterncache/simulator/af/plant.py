@@ -142,8 +142,9 @@ class Plant:
         return element
 
     @_changes_metadata
-    def add_like(self, model: Element, parent: Element, name: str) -> Element:
+    def add_like(self, model: ElementOrPath, parent: ElementOrPath, name: str) -> Element:
         """Add an element that shares the model's template, categories and attributes: cheap in bulk."""
+        model, parent = self.element(model), self.element(parent)
         text, token = self._new_guid(parent, check_name(name))
         element = Element(text, token, name, parent, model.template, model.categories, model.attributes)
         self.hierarchy.add(parent, element)

@@ -9,7 +9,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FRACTION = re.compile(r"\.(\d{1,7})(?!\d)")
 
 Time = datetime | str
@@ -28,13 +28,13 @@ def to_ticks(moment: Time) -> int:
         moment = datetime.fromisoformat(_FRACTION.sub("", moment))
     if moment.tzinfo is None:
         raise ValueError(f"the time {moment} has no zone")
-    return (moment - _EPOCH) // timedelta(microseconds=1) * 10 + fraction
+    return (moment - EPOCH) // timedelta(microseconds=1) * 10 + fraction
 
 
 def to_text(ticks: int, padded: bool = False) -> str:
     """Write a UTC time, without the fraction's trailing zeros unless ``padded``."""
     seconds, fraction = divmod(ticks, SECOND)
-    whole = (_EPOCH + timedelta(0, seconds)).isoformat()[:19]
+    whole = (EPOCH + timedelta(0, seconds)).isoformat()[:19]
     if padded:
         return f"{whole}.{fraction:07}Z"
     return f"{whole}.{fraction:07}".rstrip("0") + "Z" if fraction else whole + "Z"
