@@ -50,6 +50,11 @@ def test_a_directed_search_takes_no_end(api, route):
     assert api.get(route, searchMode="ForwardFromStartTime", endTime="*").status_code == 400
 
 
+def test_a_range_may_be_empty_but_not_reversed(api, route):
+    assert api.names(route, startTime=at(15), endTime=at(15)) == ["Closed"]
+    assert api.get(route, startTime=at(15), endTime=at(14)).status_code == 400
+
+
 def test_the_default_window_is_eight_hours_and_an_open_frame_ends_in_9999(api, plant, route):
     assert [(each["Name"], each["EndTime"]) for each in api.items(route)] == [("Open", "9999-12-31T23:59:59Z")]
     plant.close_event_frame(plant.event_frames[-1], at(40))

@@ -26,6 +26,10 @@ def test_hidden_excluded_and_child_attributes_are_listed_on_request(api, query, 
     assert api.names(f"elements/{api.web_id(P1)}/attributes", **query) == expected
 
 
+def test_an_association_that_is_not_simulated_is_refused(api):
+    assert api.get(f"elements/{api.web_id(P1)}/attributes", associations="DataReference").status_code == 400
+
+
 def test_attribute_templates_show_inherited_and_nested_ones_on_request(api):
     [booster] = api.items(f"assetdatabases/{api.web_id()}/elementtemplates", query="Booster")
     route = f"elementtemplates/{booster['WebId']}/attributetemplates"

@@ -29,6 +29,7 @@ class Call:
         self.selection = Selection.parse(selected, behaviour.selection_hides_errors)
         self.form = webids.FORMS[self.parameters.choice("webIdType", *webids.FORMS)]
         self.link_form = "F" if behaviour.full_ids_in_links else self.form
+        self.wants_paths = self.parameters.choice("associations", "None", "Paths") == "Paths"
         self.empty_text = None if behaviour.null_for_empty else ""
         self._fail_one_item = fail_one_item
 
@@ -38,9 +39,6 @@ class Call:
     def unused(self, *names: str) -> Fields[Any]:
         """Fields with nothing to say, which some servers write as ``null``."""
         return dict.fromkeys(names, lambda _: None) if self.behaviour.null_unused_fields else {}
-
-    def wants(self, association: str) -> bool:
-        return association.lower() in self.parameters.text("associations").lower().split(";")
 
     def check_cap(self, name: str, count: int) -> int:
         if count > (cap := self.behaviour.max_items):

@@ -99,7 +99,7 @@ def element(call: Call) -> Fields[Element]:
         "HasChildren": call.plant.hierarchy.has_visible_children,
         "CategoryNames": call.lookup.categories_of,
         "ExtendedProperties": _always({}),
-        **({"Paths": call.lookup.paths_of} if call.wants("Paths") else {}),
+        **({"Paths": call.lookup.paths_of} if call.wants_paths else {}),
         "Links": links,
     }
 
@@ -157,7 +157,7 @@ def attribute(call: Call) -> Fields[ElementAttribute]:
         "Step": _always(False),
         "Span": _always(None),
         "Zero": _always(None),
-        **({"Paths": attribute_paths} if call.wants("Paths") else {}),
+        **({"Paths": attribute_paths} if call.wants_paths else {}),
         "Links": links,
     }
 

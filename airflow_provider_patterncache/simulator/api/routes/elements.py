@@ -63,7 +63,7 @@ def _list_below(call: Call, top: Element) -> Reply:
     if call.behaviour.path_follows_listing and not call.parameters.flag("searchFullHierarchy"):
         fields = {**fields, "Path": lambda child: f"{top.path}\\{child.name}"}
     reply = paging.page(call, fields, elements)
-    if call.wants("Paths"):
+    if call.wants_paths:
         reply.delay += reply.items * call.behaviour.paths_latency
     return reply
 

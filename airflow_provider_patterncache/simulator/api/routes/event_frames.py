@@ -37,6 +37,8 @@ def of_database(call: Call, web_id: str) -> Reply:
 
 def _in_range(call: Call, frames: list[EventFrame], mode: str) -> list[EventFrame]:
     start, end = call.parameters.time("startTime", "*-8h"), call.parameters.time("endTime", "*")
+    if end < start:
+        raise ApiError(400, "The startTime must be less than or equal to the endTime.")
     found = [frame for frame in frames if _RANGE_MODES[mode](frame, start, end)]
     return paging.ordered(call, found, StartTime=attrgetter("start"), EndTime=attrgetter("end"))
 

@@ -31,9 +31,8 @@ def recorded(call: Call, web_id: str) -> Reply:
     source = item.attribute.source
     if isinstance(source, Static) and call.behaviour.static_in_streamsets != "included":
         raise ApiError(409, _NOT_A_STREAM)
-    values = list(
-        map(event_builder(call, call.selection.below("Items"), source.unit), readings.range_reader(call)(item))
-    )
+    read = readings.range_reader(call)
+    values = list(map(event_builder(call, call.selection.below("Items"), source.unit), read(item)))
     build = call.selection.builder({"UnitsAbbreviation": lambda _: source.unit}, Items=lambda _: values)
     return Reply(build(None), items=len(values))
 
