@@ -60,6 +60,12 @@ class ConfigurationError(PatternCacheError, ValueError):
     cause = Cause.MISCONFIGURED
 
 
+class NoConnectionError(ConfigurationError):
+    """Airflow gave no such connection. It says the same when its API server or secrets backend is down."""
+
+    permanent = False
+
+
 class UnknownNameError(PatternCacheError, KeyError):
     """No pattern or role has that name."""
 

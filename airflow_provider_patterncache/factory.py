@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
 import re
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
@@ -36,7 +35,8 @@ if TYPE_CHECKING:
 
 _TASK_DEFAULTS = {"retries": 2, "retry_delay": timedelta(minutes=1), "execution_timeout": timedelta(hours=2)}
 _FROM_THE_DEFINITION = ("dag_id", "schedule", "start_date", "catchup")
-_ACCEPT_REMOVALS = "Publish this one build even if it removes more than max_removed of the matches."
+_ACCEPT = "Publish this one build even if it removes more than max_removed of the matches."
+_BEFORE_THE_START = " Until `starts` has come, clear the form's logical date, or Airflow gives the run no tasks."
 
 
 def build_cache_dags(patterns: Mapping[str, Definition] | Iterable[Definition], **arguments: Any) -> dict[str, DAG]:
@@ -85,18 +85,19 @@ def _dag_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _cache_dag(dag_id: str, pattern: Pattern, cache: Cache, dag_args: dict[str, Any]) -> DAG:
     summary = f"Builds the matches of {pattern.name} in {pattern.database}, {cache.cadence}."
-    definition = json.dumps(json.loads(pattern.to_json()), indent=2, ensure_ascii=False)
-    accept = Param(False, type="boolean", title="Accept removals", description=_ACCEPT_REMOVALS)
+    start = cache.first_build_at and pendulum.instance(cache.first_build_at)
+    how = f"To rebuild now, trigger this DAG.{_BEFORE_THE_START if start else ''}"
     own = {
         "description": (pattern.description or summary)[:2000],
-        "doc_md": f"To rebuild now, trigger this DAG. The definition:\n\n{_verbatim(definition)}",
+        "doc_md": f"{how} The definition:\n\n{_verbatim(pattern.to_json(indent=2))}",
         **dag_args,
         "tags": {DAG_TAG, cache.mode, *(dag_args.get("tags") or ())},
-        "params": {"accept_removals": accept, **(dag_args.get("params") or {})},
     }
-    start = cache.first_build_at and pendulum.instance(cache.first_build_at)
     with DAG(dag_id, schedule=_schedule(cache), start_date=start, **own) as dag:
         add_build_tasks(pattern)
+    # Last, or Airflow checks its schema and copies it into each task, which is a third of the time of parsing.
+    if "accept_removals" not in dag.params:
+        dag.params["accept_removals"] = Param(False, type="boolean", title="Accept removals", description=_ACCEPT)
     return dag
 
 

@@ -7,14 +7,9 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, BinaryIO
 
-from airflow_provider_patterncache.core.tabular import (
-    Row,
-    as_csv,
-    as_json,
-    as_json_lines,
-    cell_text,
-    in_groups,
-)
+from more_itertools import chunked
+
+from airflow_provider_patterncache.core.tabular import ROWS_AT_A_TIME, Row, as_csv, as_json, as_json_lines, cell_text
 from airflow_provider_patterncache.core.wording import timestamp
 
 # AF's text must not be able to steer a terminal.
@@ -54,7 +49,7 @@ class Output:
 def _as_table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes]:
     """The first thousand rows set the widths, so that a million can stream."""
     widths: list[int] = []
-    for group in in_groups(chain([columns], rows)):
+    for group in chunked(chain([columns], rows), ROWS_AT_A_TIME):
         cells = [[_shown(cell) for cell in row] for row in group]
         widths = widths or [max(map(len, column)) for column in zip(*cells, strict=True)]
         yield "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells).encode()

@@ -119,6 +119,10 @@ class Build:
         return Layout.of(self.built_from)
 
     @property
+    def chunk_size(self) -> int:
+        return self.built_from.settings.chunk_size
+
+    @property
     def changed(self) -> bool:
         """Whether any flat row differs from the build before."""
         return self.revision == self.id

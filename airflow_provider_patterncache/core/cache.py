@@ -38,28 +38,21 @@ Percent = Annotated[
 class Cache(Model):
     """A pattern's cadence and lifetime. Changing it outdates nothing."""
 
-    mode: Literal["continuous", "backfill", "on_demand"] = "continuous"
-    """Built again and again, built once, or built by its first reader."""
-    every: Duration | None = None
-    """The time between builds, such as '6 hours'."""
-    cron: str | None = None
-    """When to build, such as '0 3 * * 1-5'."""
-    timezone: str = "UTC"
-    """The zone of 'cron', and of a 'starts' that names none."""
-    starts: Start = None
-    """'immediately', or a date and time that the first build waits for."""
-    chunk_size: int = Field(1000, ge=1, le=1_000_000)
-    """Matches stored per pass."""
-    max_tasks: int = Field(4, ge=1)
-    """The most mapped tasks in one build."""
-    ttl: Duration | None = None
-    """Evict the build after this long unread."""
-    max_ttl: Duration | None = None
-    """Never serve a build older than this."""
-    max_removed: Percent = 50
-    """Hold back a build that would remove more than this share."""
-    on_outdated: Literal["resolve_live", "use_cached"] = "resolve_live"
-    """What readers get between an edit of the pattern and the next build."""
+    mode: Literal["continuous", "backfill", "on_demand"] = Field(
+        default="continuous", description="Built again and again, built once, or built by its first reader."
+    )
+    every: Duration | None = Field(default=None, description="The time between builds, such as '6 hours'.")
+    cron: str | None = Field(default=None, description="When to build, such as '0 3 * * 1-5'.")
+    timezone: str = Field(default="UTC", description="The zone of 'cron', and of a 'starts' that names none.")
+    starts: Start = Field(default=None, description="'immediately', or a date and time that the first build waits for.")
+    chunk_size: int = Field(default=1000, ge=1, le=1_000_000, description="Matches stored per pass.")
+    max_tasks: int = Field(default=4, ge=1, description="The most mapped tasks in one build.")
+    ttl: Duration | None = Field(default=None, description="Evict the build after this long unread.")
+    max_ttl: Duration | None = Field(default=None, description="Never serve a build older than this.")
+    max_removed: Percent = Field(default=50, description="Hold back a build that would remove more than this share.")
+    on_outdated: Literal["resolve_live", "use_cached"] = Field(
+        default="resolve_live", description="What readers get between an edit of the pattern and the next build."
+    )
 
     @field_validator("cron")
     @classmethod

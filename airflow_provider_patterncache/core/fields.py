@@ -32,7 +32,6 @@ class Model(BaseModel):
         extra="forbid",
         validate_by_name=True,
         serialize_by_alias=True,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Struct
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from airflow_provider_patterncache.core.fields import Mistakes, Model, Name, Wildcard
 from airflow_provider_patterncache.core.pattern import Definition
@@ -36,14 +36,15 @@ class Frame(Struct, frozen=True, array_like=True):
 class FrameFilter(Model):
     """Which event frames. With no key, all of them."""
 
-    template: Name | None = None
-    """Includes derived templates."""
+    template: Name | None = Field(default=None, description="Includes derived templates.")
     name: Names | None = None
     category: Name | None = None
-    element: Wildcard | None = None
-    """The name of an element that the frame references, with * and ?."""
-    element_template: Name | None = None
-    """The template of an element that the frame references."""
+    element: Wildcard | None = Field(
+        default=None, description="The name of an element that the frame references, with * and ?."
+    )
+    element_template: Name | None = Field(
+        default=None, description="The template of an element that the frame references."
+    )
 
 
 class TimeFramePattern(Definition):

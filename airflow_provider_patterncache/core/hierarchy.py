@@ -83,7 +83,7 @@ class Hierarchy(Protocol):
     def elements_at(self, paths: Sequence[str]) -> list[Node | None]:
         """The elements at these full paths, with their categories."""
 
-    def element_with_id(self, guid: str) -> Node | None: ...
+    def elements_with_ids(self, guids: Sequence[str]) -> list[Node | None]: ...
 
     def below(self, parent: Node | None, *, deep: bool = False) -> list[Node]:
         """The children or all descendants of one element, or of the database."""

@@ -12,7 +12,7 @@ from airflow_provider_patterncache.core.fields import Duration, Mistakes, Model,
 from airflow_provider_patterncache.core.frames import TimeFramePattern
 from airflow_provider_patterncache.core.loading import explain
 from airflow_provider_patterncache.core.pattern import Definition, Pattern
-from airflow_provider_patterncache.core.times import parse_duration, parse_time
+from airflow_provider_patterncache.core.times import parse_duration, parse_zoned_time
 from airflow_provider_patterncache.core.wording import suggest
 from airflow_provider_patterncache.exceptions import ConfigurationError
 
@@ -20,10 +20,7 @@ from airflow_provider_patterncache.exceptions import ConfigurationError
 def _first_start(typed: object) -> datetime | timedelta:
     if not isinstance(typed, date) and not re.match(r"\s*\d+[-/]\d+", str(typed)):
         return parse_duration(typed.removesuffix(" ago") if isinstance(typed, str) else typed)
-    time = parse_time(typed)
-    if time.tzinfo is None:
-        raise ValueError(f"'{typed}' needs a time zone, such as '{time.isoformat()}Z'")
-    return time
+    return parse_zoned_time(typed)
 
 
 Delay = Annotated[timedelta, BeforeValidator(parse_duration), Field(ge=timedelta(0))]

@@ -42,12 +42,9 @@ class Definition(Model):
     """What every kind of pattern has: a name and a database."""
 
     name: Annotated[str, AfterValidator(_pattern_name)]
-    description: str | None = None
-    """Shown with the pattern in Airflow."""
-    database: DatabasePath
-    r"""The AF database, such as \\AF01\Water."""
-    conn_id: str = Field("piwebapi_default", min_length=1)
-    """The Airflow connection to PI Web API."""
+    description: str | None = Field(default=None, description="Shown with the pattern in Airflow.")
+    database: DatabasePath = Field(description=r"The AF database, such as \\AF01\Water.")
+    conn_id: str = Field(default="piwebapi_default", min_length=1, description="The Airflow connection to PI Web API.")
 
     def require_assets(self) -> Pattern:
         """This definition, where only an asset pattern will do."""
@@ -57,9 +54,9 @@ class Definition(Model):
             )
         return self
 
-    def to_json(self) -> str:
+    def to_json(self, indent: int | None = None) -> str:
         """The definition as JSON, which ``model_validate_json`` reads back."""
-        return self.model_dump_json(exclude_defaults=True)
+        return self.model_dump_json(exclude_defaults=True, indent=indent)
 
 
 def from_database(path: str, database: str | None) -> str:
@@ -75,17 +72,16 @@ def from_database(path: str, database: str | None) -> str:
 class Pattern(Definition):
     """Roles, taken in written order. Each may refer to earlier ones, and extends every partial match."""
 
-    root: ElementPath | None = None
-    """Roles with no relation search at or below this element."""
+    root: ElementPath | None = Field(
+        default=None, description="Roles with no relation search at or below this element."
+    )
     roles: dict[RoleName, Annotated[Role, BeforeValidator(lambda role: role or {})]] = Field(min_length=1)
-    key: Texts | None = Field(None, min_length=1)
-    """The roles that identify a match. By default, all of them."""
-    allow_empty: bool = False
-    """Whether no matches is a result rather than an error."""
-    max_matches: int = Field(DEFAULT_MAX_MATCHES, ge=1)
-    """More matches than this are refused."""
-    cache: Cache | None = None
-    """Leave out to resolve live on every use."""
+    key: Texts | None = Field(
+        default=None, min_length=1, description="The roles that identify a match. By default, all of them."
+    )
+    allow_empty: bool = Field(default=False, description="Whether no matches is a result rather than an error.")
+    max_matches: int = Field(default=DEFAULT_MAX_MATCHES, ge=1, description="More matches than this are refused.")
+    cache: Cache | None = Field(default=None, description="Leave out to resolve live on every use.")
 
     @field_validator("root")
     @classmethod

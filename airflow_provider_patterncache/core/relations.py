@@ -55,10 +55,7 @@ class Ancestry:
 
     def parent_paths(self, node: Node) -> ParentPaths:
         """Siblings have the same ones, so whatever depends on them is worked out once per family."""
-        paths: ParentPaths = ()
-        for route in node.routes(self._primary):
-            if route:
-                paths += (route.rpartition("\\")[0],)
+        paths = tuple(map(_parent, filter(None, node.routes(self._primary)))) if node.paths else (_parent(node.path),)
         return paths + self._loops[node.id] if node.id in self._loops else paths
 
     def look_up_ancestors(self) -> list[Node]:
@@ -169,7 +166,7 @@ def refuse_if_moved(before: Node, after: Node) -> None:
 
 
 def _parent(path: str) -> str:
-    return path[: path.rindex("\\")]
+    return path.rpartition("\\")[0]
 
 
 def _path_and_above(path: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
+from operator import attrgetter
 
 from airflow_provider_patterncache.core.candidates import Candidates, distinct
 from airflow_provider_patterncache.core.chunk import UNFILLED, Chunk, Column
@@ -58,14 +59,15 @@ class Resolution:
 
     def _already_in_match(self, name: str, groups: list[Sequence[Node]]) -> dict[int, set[str]]:
         """By partial match, the ids of those of its candidates that fill an earlier role."""
-        pool = {node.id for node in self.pools[name]}
+        shared = {node.id for earlier in self.columns for node in self.pools[earlier]}
+        shared.intersection_update(map(attrgetter("id"), self.pools[name]))
         members: dict[int, set[str]] = {}
         taken: dict[int, set[str]] = {}
         for earlier, column in self.columns.items():
-            if pool.isdisjoint(node.id for node in self.pools[earlier]):
+            if shared.isdisjoint(node.id for node in self.pools[earlier]):
                 continue
             for row, (node, group) in enumerate(zip(column, groups, strict=True)):
-                if node and node.id in pool:
+                if node and node.id in shared:
                     if id(group) not in members:
                         members[id(group)] = {member.id for member in group}
                     if node.id in members[id(group)]:

@@ -51,10 +51,10 @@ def identifier(what: str) -> Callable[[str], str]:
 class NameFilter(Model):
     """Element names, with ``*`` and ``?``."""
 
-    any_of: Texts | None = Field(None, alias="in", min_length=1)
-    """The name is like one of these."""
-    none_of: Texts | None = Field(None, alias="not", min_length=1)
-    """The name is like none of these."""
+    any_of: Texts | None = Field(default=None, alias="in", min_length=1, description="The name is like one of these.")
+    none_of: Texts | None = Field(
+        default=None, alias="not", min_length=1, description="The name is like none of these."
+    )
 
     @field_validator("any_of", "none_of")
     @classmethod
@@ -72,19 +72,18 @@ class Condition(Model):
     """Tests on one attribute, all of which must hold."""
 
     equals: Text | None = None
-    not_: Texts | None = Field(None, alias="not", min_length=1)
-    in_: Texts | None = Field(None, alias="in", min_length=1)
-    not_in: Texts | None = Field(None, min_length=1)
-    like: Texts | None = Field(None, min_length=1)
-    """Text with * and ?."""
+    not_: Texts | None = Field(default=None, alias="not", min_length=1)
+    in_: Texts | None = Field(default=None, alias="in", min_length=1)
+    not_in: Texts | None = Field(default=None, min_length=1)
+    like: Texts | None = Field(default=None, min_length=1, description="Text with * and ?.")
     gt: Text | None = None
     gte: Text | None = None
     lt: Text | None = None
     lte: Text | None = None
-    exists: bool | None = None
-    """Whether the element has the attribute, whatever its value."""
-    same_as: str | None = None
-    """An earlier role's attribute to join on, such as 'meter|Feeder Code'."""
+    exists: bool | None = Field(default=None, description="Whether the element has the attribute, whatever its value.")
+    same_as: str | None = Field(
+        default=None, description="An earlier role's attribute to join on, such as 'meter|Feeder Code'."
+    )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -121,10 +120,8 @@ class Condition(Model):
 class AttributeSpec(Model):
     """An attribute to store with each element."""
 
-    path: AttributePath
-    """Its name, or 'Parent|Child'."""
-    value: bool = False
-    """Store its value at build time too."""
+    path: AttributePath = Field(description="Its name, or 'Parent|Child'.")
+    value: bool = Field(default=False, description="Store its value at build time too.")
 
 
 def _short_for(key: str, list_key: str | None = None) -> Callable[[object], object]:
@@ -150,29 +147,26 @@ Alias = Annotated[str, AfterValidator(identifier("alias"))]
 class Role(Model):
     """One place in a match. With no relation, its element is anywhere in scope."""
 
-    child_of: str | None = None
-    """A direct child of that earlier role's element."""
-    under: str | None = None
-    """Any descendant of that earlier role's element."""
-    above: str | None = None
-    """On each route up from that earlier role's element, the nearest ancestor that fits."""
-    path: ElementPath | None = None
-    """That one element, from the database root."""
-    references: Literal["any", "primary"] = "any"
-    """Which parents the relation follows."""
+    child_of: str | None = Field(default=None, description="A direct child of that earlier role's element.")
+    under: str | None = Field(default=None, description="Any descendant of that earlier role's element.")
+    above: str | None = Field(
+        default=None, description="On each route up from that earlier role's element, the nearest ancestor that fits."
+    )
+    path: ElementPath | None = Field(default=None, description="That one element, from the database root.")
+    references: Literal["any", "primary"] = Field(default="any", description="Which parents the relation follows.")
     template: Name | None = None
-    derived: bool = True
-    """Whether templates derived from 'template' count."""
+    derived: bool = Field(default=True, description="Whether templates derived from 'template' count.")
     name: Names | None = None
     category: Name | None = None
-    where: dict[AttributePath, Test] = Field(default_factory=dict)
-    """Conditions by attribute path, all of which must hold."""
-    presence: Literal["required", "optional", "absent"] = "required"
-    """With no candidate: drop the match, leave the role empty, or (absent) keep only such matches."""
-    one: bool = False
-    """Two candidates for one partial match are an error."""
-    attributes: dict[Alias, Stored] = Field(default_factory=dict)
-    """Attributes to store, by alias."""
+    where: dict[AttributePath, Test] = Field(
+        default_factory=dict, description="Conditions by attribute path, all of which must hold."
+    )
+    presence: Literal["required", "optional", "absent"] = Field(
+        default="required",
+        description="With no candidate: drop the match, leave the role empty, or (absent) keep only such matches.",
+    )
+    one: bool = Field(default=False, description="Two candidates for one partial match are an error.")
+    attributes: dict[Alias, Stored] = Field(default_factory=dict, description="Attributes to store, by alias.")
 
     @field_validator("where", mode="before")
     @classmethod

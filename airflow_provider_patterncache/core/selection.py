@@ -23,10 +23,15 @@ def name_test(names: NameFilter) -> Callable[[str], bool]:
     return lambda name: bool(wanted(name)) and not refused(name)
 
 
+def in_any_case(name: str) -> str:
+    """A filter that finds at least that name. Whether AF folds case outside ASCII is not documented."""
+    return "".join("*" if not letter.isascii() and letter.swapcase() != letter else letter for letter in name)
+
+
 def server_filter(names: NameFilter | None) -> str | None:
-    """The part that AF can apply. It takes one name, and how it folds case outside ASCII is not documented."""
+    """The part that AF can apply, as it takes one name. It may find more."""
     wanted = names and names.any_of
-    return wanted[0] if wanted and len(wanted) == 1 and wanted[0].isascii() else None
+    return in_any_case(wanted[0]) if wanted and len(wanted) == 1 else None
 
 
 def known_template(hierarchy: Hierarchy, typed: str, kind: str) -> str:
@@ -59,7 +64,7 @@ def typed_element(hierarchy: Hierarchy, typed: str) -> Node:
             return known_element(hierarchy, from_database(element_path(typed), hierarchy.path), "element")
         except ValueError as error:
             raise ResolutionError(str(error)) from error
-    if element := hierarchy.element_with_id(guid):
+    if element := hierarchy.elements_with_ids([guid])[0]:
         return element
     raise ResolutionError(f"this login sees no element with GUID {guid}")
 

@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 import msgspec
+from more_itertools import chunked
 
 Row = Sequence[Any]
+Writer = Callable[[Sequence[str], Iterable[Row]], None]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-_ROWS_AT_A_TIME = 1000
-
-
-def in_groups(rows: Iterable[Row], size: int = _ROWS_AT_A_TIME) -> Iterator[list[Row]]:
-    remaining = iter(rows)
-    while group := list(islice(remaining, size)):
-        yield group
+ROWS_AT_A_TIME = 1000
 
 
 def cell_text(cell: Any) -> str:
@@ -43,12 +38,12 @@ def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes]:
         return text.getvalue().encode()
 
     yield encode([columns])
-    yield from map(encode, in_groups(rows))
+    yield from map(encode, chunked(rows, ROWS_AT_A_TIME))
 
 
 def as_json_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes]:
     encoder = msgspec.json.Encoder()
-    for group in in_groups(rows):
+    for group in chunked(rows, ROWS_AT_A_TIME):
         yield encoder.encode_lines([dict(zip(columns, row, strict=True)) for row in group])
 
 

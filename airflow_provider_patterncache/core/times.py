@@ -25,6 +25,13 @@ def parse_time(typed: object) -> datetime:
         raise ValueError(f"'{typed}' is not an ISO date; put the year first, like 2027-02-01 06:00") from None
 
 
+def parse_zoned_time(typed: object) -> datetime:
+    time = parse_time(typed)
+    if time.tzinfo is None:
+        raise ValueError(f"'{typed}' needs a time zone, such as '{time.isoformat()}Z'")
+    return time
+
+
 def parse_duration(typed: object) -> timedelta:
     """Read ``6 hours``, ``6h`` or ``1h 30min``; a ``timedelta`` passes through."""
     if isinstance(typed, timedelta):

@@ -11,9 +11,10 @@ from airflow.sdk import BaseHook, conf
 from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
 from airflow.sdk.log import mask_secret
 
-from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.exceptions import ConfigurationError, NoConnectionError
 
 _ONE_MACHINE = {"LocalExecutor", "SequentialExecutor", "DebugExecutor"}
+_CONTAINERS = {"AIRFLOW_IS_K8S_EXECUTOR_POD": "KubernetesExecutor", "AIRFLOW_IS_EXECUTOR_CONTAINER": "the executor"}
 _LIBPQ = {"application_name", "connect_timeout", "gssencmode", "host", "options", "target_session_attrs"}
 
 
@@ -25,8 +26,8 @@ def find_connection(conn_id: str) -> Any:
             raise ConfigurationError(
                 f"{variable} is neither a connection's JSON nor its URI; check its quotes and port"
             ) from None
-        raise ConfigurationError(
-            f"connection '{conn_id}' is not defined; add it in Airflow, or set {variable}"
+        raise NoConnectionError(
+            f"connection '{conn_id}' is not defined, or could not be fetched; add it in Airflow, or set {variable}"
         ) from error
 
     # Airflow masks the password, and extras whose names look secret, but not one inside a URL.
@@ -90,4 +91,6 @@ def multi_host_executors() -> list[str]:
     # The setting is like "LocalExecutor,alias:package.CeleryExecutor;team=KubernetesExecutor".
     entries = str(conf.get("core", "executor")).replace(";", ",").split(",")
     names = (entry.replace("=", ".").replace(":", ".").rpartition(".")[2].strip() for entry in entries)
-    return [name for name in names if name and name not in _ONE_MACHINE]
+    spread = [name for name in names if name and name not in _ONE_MACHINE]
+    # Inside its own container, a task is told that the executor is LocalExecutor.
+    return spread or [executor for variable, executor in _CONTAINERS.items() if os.environ.get(variable)]

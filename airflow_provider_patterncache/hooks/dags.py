@@ -40,7 +40,8 @@ def _declared(dag: Any, serialized: dict[str, Any], built: Mapping[str, list[Pat
     if dag.dag_id.startswith(ERROR_DAG_PREFIX):
         yield Declared(dag.dag_id.removeprefix(ERROR_DAG_PREFIX), None, dag.dag_id, mistakes=dag.description)
     tasks = (entry["__var"] for entry in serialized.get("dag", {}).get("tasks", ()))
-    for task in (task for task in tasks if task.get("task_type") in _BUILDERS and not task.get("_is_mapped")):
-        # A task that is given only a name carries no definition.
-        for pattern in [parse_pattern(task["doc_json"])] if task.get("doc_json") else built.get(dag.dag_id, ()):
-            yield Declared(pattern.name, pattern, dag.dag_id, dag.is_paused, dag.next_dagrun_create_after)
+    own = [task["doc_json"] for task in tasks if task.get("task_type") in _BUILDERS and task.get("doc_json")]
+    # A task that is given only a name, is of a subclass or calls the hook is known by what it last built.
+    patterns = {pattern.name: pattern for pattern in [*built.get(dag.dag_id, ()), *map(parse_pattern, own)]}
+    for name, pattern in patterns.items():
+        yield Declared(name, pattern, dag.dag_id, dag.is_paused, dag.next_dagrun_create_after)

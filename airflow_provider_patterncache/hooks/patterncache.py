@@ -142,7 +142,8 @@ class PatternCacheHook(BaseHook):
         :param table: Or a table, as ``name`` or ``schema.name``, in the database of ``conn_id``.
         """
         from airflow_provider_patterncache.hooks.connections import sql_engine
-        from airflow_provider_patterncache.service.export import file_writer, table_writer
+        from airflow_provider_patterncache.service.export.files import file_writer
+        from airflow_provider_patterncache.service.export.tables import table_writer
 
         if bool(path) == bool(table) or bool(table) != bool(conn_id):
             raise ConfigurationError("an export needs either a path, or a table and its connection")

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from airflow.sdk import conf
 
+from airflow_provider_patterncache.core.document import MAX_BYTES
 from airflow_provider_patterncache.core.job import Job
-from airflow_provider_patterncache.core.loading import read_patterns
+from airflow_provider_patterncache.core.loading import Patterns, definition_files, read_patterns
 from airflow_provider_patterncache.core.pattern import Definition, Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError
 
@@ -19,6 +21,25 @@ def definitions_path() -> Path:
     return Path(configured) if configured else Path(str(conf.get("core", "dags_folder")), "patterns")
 
 
+def configured_patterns() -> Patterns:
+    """Parsed again only when a file has changed, as every call that names a pattern comes here."""
+    path = definitions_path()
+    try:
+        return _parsed(path, tuple((file, _head(file)) for file in definition_files(path)))
+    except OSError:  # for the reader to report, beside the files that can be read
+        return read_patterns(path)
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(MAX_BYTES + 1)
+
+
+@lru_cache(maxsize=1)
+def _parsed(path: Path, contents: object) -> Patterns:
+    return read_patterns(path)
+
+
 def map_limit() -> int:
     return int(conf.getint("core", "max_map_length", fallback=1024))
 
@@ -26,7 +47,7 @@ def map_limit() -> int:
 def find_definition(given: Definition | str) -> Definition:
     """The definition itself, or the one of that name in ``[patterncache] definitions``."""
     if isinstance(given, str):
-        return read_patterns(definitions_path())[given]
+        return configured_patterns()[given]
     if not isinstance(given, Definition):
         raise ConfigurationError(f"expected a pattern or its name, but got {given!r:.80}")
     return given

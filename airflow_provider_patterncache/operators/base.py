@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import BaseOperator
-from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from airflow.sdk import BaseOperator, conf
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTimeout
 
 from airflow_provider_patterncache.exceptions import BuildOvertakenError, PatternCacheError
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
@@ -39,10 +40,7 @@ class PatternCacheOperator(BaseOperator):
     ui_color = "#dbeafe"
 
     def execute(self, context: Context) -> Any:
-        task: Any = context.get("ti")
-        for link in self.operator_extra_links if task else ():
-            # Airflow itself stores a link only once the task has ended.
-            task.xcom_push(link.xcom_key, link.get_link(self, ti_key=task))
+        self._show_links(context.get("ti"))
         with airflow_errors():
             return self.work(PatternCacheHook().get_conn(), context)
 
@@ -50,5 +48,12 @@ class PatternCacheOperator(BaseOperator):
         raise NotImplementedError
 
     def on_kill(self) -> None:
-        # Unwinding records the cause, and writes the watermarks of what is done.
-        raise TaskStopped
+        # Unwinding records the cause, and writes the watermarks of what is done. A timeout has unwound already.
+        if not isinstance(sys.exception(), AirflowTaskTimeout):
+            raise TaskStopped("Airflow asked the task to stop")
+
+    def _show_links(self, task: Any) -> None:
+        """Airflow itself stores them only once the task has ended, and reads them past any other XCom backend."""
+        if task and str(conf.get("core", "xcom_backend")).endswith(".BaseXCom"):
+            for link in self.operator_extra_links:
+                task.xcom_push(link.xcom_key, link.get_link(self, ti_key=task))

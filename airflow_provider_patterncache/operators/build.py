@@ -14,13 +14,14 @@ from airflow_provider_patterncache.hooks.settings import find_pattern, map_limit
 from airflow_provider_patterncache.operators.assets import cache_asset, outlet
 from airflow_provider_patterncache.operators.base import PatternCacheOperator
 from airflow_provider_patterncache.operators.links import PatternCacheLink
-from airflow_provider_patterncache.service.slices import SLICES_AT_ONCE, Slice
+from airflow_provider_patterncache.operators.stages import first_arguments, last_arguments, mapped_arguments
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from airflow_provider_patterncache.core.build import Build, Reference
     from airflow_provider_patterncache.service.resources import Resources
+    from airflow_provider_patterncache.service.slices import Slice
 
 
 class _BuildTask(PatternCacheOperator):
@@ -43,7 +44,10 @@ class _PublishingTask(_BuildTask):
         self._outlet = outlet(self.pattern)
         self.outlets = [*self.outlets, self._outlet]
 
-    def accepts_removals(self, context: Context) -> bool:
+    def accepts_removals(self, name: str, context: Context) -> bool:
+        # The page's button names its cache, as one DAG may build several.
+        if "dag_run" in context and (context["dag_run"].conf or {}).get("accept_removals_of") == name:
+            return True
         given = {
             str(value).lower()
             for value in (self.accept_removals, context.get("params", {}).get("accept_removals", False))
@@ -54,12 +58,14 @@ class _PublishingTask(_BuildTask):
 
     def announce(self, resources: Resources, build: Build, context: Context) -> Reference:
         builds = resources.store.builds
-        if "outlet_events" in context and builds.take_announcement(build):
+        if "outlet_events" in context and builds.is_unannounced(build):
             # The counts of the build that made the change, which is an earlier one if that could not announce it.
             report = next((b for b in builds.history(build.pattern) if b.id == build.revision), build).report
             extra: dict[str, Any] = {**build.reference}
             extra |= {"added": report.added, "removed": report.removed, "changed": report.changed}
             context["outlet_events"][self._outlet].add(cache_asset(build.pattern), extra=extra)
+            # Airflow sends the event with the task's success. Short of that, the next build must send it.
+            self.on_success_callback = [*self.on_success_callback, lambda _: builds.mark_announced(build)]
         return build.reference
 
 
@@ -99,7 +105,8 @@ class PatternCacheBuildOperator(_PublishingTask):
         if self.build_slice:
             write_slice(resources, self.build_slice)
             return None
-        build = build_whole(resources, find_pattern(self.pattern), accept_removals=self.accepts_removals(context))
+        pattern = find_pattern(self.pattern)
+        build = build_whole(resources, pattern, accept_removals=self.accepts_removals(pattern.name, context))
         return self.announce(resources, build, context)
 
 
@@ -115,21 +122,26 @@ class PatternCachePublishOperator(_PublishingTask):
     def work(self, resources: Resources, context: Context) -> Reference:
         from airflow_provider_patterncache.service.publish import publish
 
-        build = publish(resources, self.slices[0]["build_id"], accept_removals=self.accepts_removals(context))
+        planned = resources.store.builds.get(self.slices[0]["build_id"])
+        build = publish(resources, planned.id, accept_removals=self.accepts_removals(planned.pattern, context))
         return self.announce(resources, build, context)
 
 
 def add_build_tasks(pattern: PatternLike, accept_removals: bool | str = False, **task_args: Any) -> None:
     """Add plan, the mapped build and publish to the current DAG or task group."""
-    plan = PatternCachePlanOperator(task_id="plan", pattern=pattern, **task_args)
+    plan = PatternCachePlanOperator(task_id="plan", pattern=pattern, **first_arguments(task_args))
     build = PatternCacheBuildOperator.partial(
         task_id="build",
         pattern=pattern if isinstance(pattern, str) else pattern.name,  # slices use the planned definition
         map_index_template="{{ task.build_slice['label'] }}",
-        **{"max_active_tis_per_dagrun": SLICES_AT_ONCE, **task_args},
+        **mapped_arguments(task_args, plan),
     ).expand(build_slice=plan.output)
     build >> PatternCachePublishOperator(
-        task_id="publish", pattern=pattern, slices=plan.output, accept_removals=accept_removals, **task_args
+        task_id="publish",
+        pattern=pattern,
+        slices=plan.output,
+        accept_removals=accept_removals,
+        **last_arguments(task_args),
     )
 
 

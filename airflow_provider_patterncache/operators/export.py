@@ -32,9 +32,10 @@ class ExportMatchesOperator(PatternCacheOperator):
         format: str | None = None,
         conn_id: str | None = None,
         table: str | None = None,
-        mode: Mode = "auto",
         **kwargs: Any,
     ) -> None:
+        # Not in the signature, where Airflow would fill it with the sensors' mode from default_args.
+        mode: Mode = kwargs.pop("mode", "auto")
         super().__init__(**kwargs)
         self.pattern, self.mode = pattern, mode
         self.path, self.format = path, format
@@ -45,7 +46,7 @@ class ExportMatchesOperator(PatternCacheOperator):
             self.pattern,
             path=self.path,
             format=self.format,
-            conn_id=self.conn_id,
+            conn_id=self.conn_id if self.table else None,  # it may come from default_args
             table=self.table,
             mode=self.mode,
         )

@@ -14,7 +14,7 @@ from airflow_provider_patterncache.core.job import Job
 from airflow_provider_patterncache.hooks.patterncache import PatternLike
 from airflow_provider_patterncache.hooks.settings import find_job, map_limit
 from airflow_provider_patterncache.operators.base import PatternCacheOperator
-from airflow_provider_patterncache.service.slices import SLICES_AT_ONCE
+from airflow_provider_patterncache.operators.stages import first_arguments, last_arguments, mapped_arguments
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -80,8 +80,8 @@ class PinMatchesOperator(PatternCacheOperator):
         return pin(resources, self.job, _run_time(context), map_limit())
 
 
-class CloseFramesOperator(PatternCacheOperator):
-    """Records that every event frame of the run was processed."""
+class CloseRunOperator(PatternCacheOperator):
+    """Runs once every share has succeeded: records that for the event frames, and carries the outlets."""
 
     template_fields: Sequence[str] = ("shares",)
 
@@ -112,27 +112,24 @@ def for_each_match(
     """
     task_args = {**arguments, "pattern": pattern}
     job = _take_job(task_args)
-    # Assets and the like belong to the work, not to the small tasks around it.
-    around = {name: value for name, value in task_args.items() if name not in ("inlets", "outlets")}
-    task_args.pop("trigger_rule", None)
 
     def decorate(function: Callable[..., object]) -> Callable[..., TaskGroup]:
         @functools.wraps(function)
         def add_to_dag(**op_kwargs: Any) -> TaskGroup:
             with TaskGroup(task_id or function.__name__, add_suffix_on_collision=True) as group:
-                pin = PinMatchesOperator(task_id="pin", job=job, **around)
+                pin = PinMatchesOperator(task_id="pin", job=job, **first_arguments(task_args))
                 process = ForEachMatchOperator.partial(
                     task_id="process",
                     job=job,
                     python_callable=function,
                     op_kwargs=op_kwargs,
                     map_index_template="{{ task.share['label'] }}",
-                    **{"max_active_tis_per_dagrun": SLICES_AT_ONCE, "doc_md": function.__doc__, **task_args},
+                    **{"doc_md": function.__doc__, **mapped_arguments(task_args, pin)},
                 ).expand(share=pin.output)
-                if job.frames:
-                    # Under any other rule it could close a run in which some frames failed.
-                    closing = {**around, "trigger_rule": "all_success"}
-                    process >> CloseFramesOperator(task_id="close", job=job, shares=pin.output, **closing)
+                if job.frames or task_args.get("outlets"):
+                    process >> CloseRunOperator(
+                        task_id="close", job=job, shares=pin.output, **last_arguments(task_args)
+                    )
             return group
 
         return add_to_dag

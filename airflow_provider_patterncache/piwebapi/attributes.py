@@ -1,33 +1,31 @@
-"""Attribute handles and current values, for many elements at a time."""
+"""Finding attributes, for many elements at a time."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
-from msgspec import Struct
+from more_itertools import chunked
 
 from airflow_provider_patterncache.core.hierarchy import Owner, Wanted
 from airflow_provider_patterncache.core.match import Attribute
-from airflow_provider_patterncache.exceptions import RequestError
+from airflow_provider_patterncache.core.selection import in_any_case
 from airflow_provider_patterncache.piwebapi.client import Client, resource
-from airflow_provider_patterncache.piwebapi.lookup import (
-    REQUESTS_PER_BATCH,
-    SINGLES_PER_BATCH,
-    look_up,
-    repeated,
-    selected,
-    unless_missing,
-)
+from airflow_provider_patterncache.piwebapi.current import current_values
+from airflow_provider_patterncache.piwebapi.lookup import SINGLES_PER_BATCH, look_up, selected, unless_missing
 from airflow_provider_patterncache.piwebapi.paging import list_all
-from airflow_provider_patterncache.piwebapi.replies import Items, Reply, WebException
+from airflow_provider_patterncache.piwebapi.replies import Items, Reply
 from airflow_provider_patterncache.piwebapi.webids import belongs_to, element_web_id, id_only
 
-_HANDLE = ("WebId", "Type", "DefaultUnitsNameAbbreviation", "IsExcluded")
+_HANDLE = ("WebId", "Type", "DefaultUnitsNameAbbreviation", "IsExcluded", "DataReferencePlugIn")
+_LISTING: dict[str, Any] = {
+    "searchFullHierarchy": True,
+    "showHidden": True,
+    "selectedFields": selected("Items.", [*_HANDLE, "Id", "Path"]),
+    "webIdType": "IDOnly",
+}
 _AT_A_TIME = 40_000  # bounds the memory that replies take
-_NO_VALUE = {404, 410, 501}  # deleted meanwhile; its PI point is gone; a type that the API cannot send
 
 
 class _Handle(Reply):
@@ -35,6 +33,7 @@ class _Handle(Reply):
     type: str | None = None
     default_units_name_abbreviation: str | None = None
     is_excluded: bool | None = None
+    data_reference_plug_in: str | None = None
 
 
 class _ListedHandle(_Handle, kw_only=True):
@@ -50,33 +49,6 @@ class _Placed(Reply):
     path: str
 
 
-class TimedValue(Reply):
-    timestamp: str = ""
-    value: Any = None
-    good: bool | None = None
-    questionable: bool | None = None
-    substituted: bool | None = None
-    errors: list[Any] | None = None
-
-    def fault(self) -> str | None:
-        return "no value" if self.good is None and not self.errors else None
-
-    def usable(self) -> Any:
-        """The value, with a state or an enumeration as its name, or ``None`` if its quality is bad."""
-        value = self.value
-        if not self.good or self.errors or self.web_exception:
-            return None
-        if isinstance(value, dict):
-            return None if value.get("IsSystem") or "Errors" in value else value.get("Name", value)
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-class _Stream(Struct, rename="pascal"):
-    web_id: str
-    value: TimedValue | None = None
-    web_exception: WebException | None = None
-
-
 class AttributeReader:
     """Reads attributes of the elements of one database."""
 
@@ -86,10 +58,7 @@ class AttributeReader:
 
     def read(self, wanted: Sequence[Wanted]) -> list[list[Attribute | None]]:
         asked = ((owner, each) for each in wanted for owner in each.owners)
-        found: list[Attribute | None] = []
-        while group := list(islice(asked, _AT_A_TIME)):
-            found += self._read(group)
-        answers = iter(found)
+        answers = chain.from_iterable(map(self._read, chunked(asked, _AT_A_TIME)))
         return [list(islice(answers, len(each.owners))) for each in wanted]
 
     def paths(self, owner: Owner) -> list[str]:
@@ -101,13 +70,15 @@ class AttributeReader:
             for handle in self._handles([(owner, each.path) for owner, each in asked])
         ]
         web_ids = [id_only(handle.web_id) if handle else "" for handle in handles]
-        values = self._values([web_id for web_id, (_, each) in zip(web_ids, asked, strict=True) if each.value])
-        for handle, web_id, (_, each) in zip(handles, web_ids, asked, strict=True):
+        found = list(zip(handles, web_ids, (each.value for _, each in asked), strict=True))
+        is_stream = {web_id: bool(h.data_reference_plug_in) for h, web_id, with_value in found if h and with_value}
+        values = current_values(self._client, is_stream)
+        for handle, web_id, with_value in found:
             if handle is None:
                 yield None
             else:
                 unit = handle.default_units_name_abbreviation or None
-                value = values[web_id] if each.value else None
+                value = values[web_id] if with_value else None
                 if handle.type in ("Double", "Single") and value is not None:
                     # JSON sends 100.0 as 100, and NaN as text.
                     value = float(value) if isinstance(value, int | float) else None
@@ -126,24 +97,25 @@ class AttributeReader:
         now = look_up(self._client, "elements", "webId", owners, _Placed, ["Path"])
         astray = []
         for index, element in zip(unsure, now, strict=True):
+            owner, path = asked[index]
             if element is None:
                 handles[index] = None
-            elif element.path != asked[index][0].path or handles[index]:
+            elif element.path != owner.path or handles[index] or in_any_case(path) != path:
                 astray.append(index)
         for index, handle in zip(astray, self._by_owner([asked[index] for index in astray]), strict=True):
             handles[index] = handle
         return handles
 
     def _by_owner(self, asked: list[tuple[Owner, str]]) -> Iterator[_Handle | None]:
-        size = self._client.page_size
+        most = min(self._client.page_size, 100)
         resources = [
-            resource(self._route(owner), nameFilter=path.rpartition("|")[2], maxCount=min(size, 100), **_LISTING)
+            resource(self._route(owner), nameFilter=in_any_case(path.rpartition("|")[2]), maxCount=most, **_LISTING)
             for owner, path in asked
         ]
         replies = self._client.get_each(resources, Items[_ListedHandle], SINGLES_PER_BATCH)
         for (owner, path), reply in zip(asked, map(unless_missing, replies), strict=True):
             listed = (reply.items or []) if reply else []
-            if len(listed) == min(size, 100):
+            if len(listed) == most:
                 listed = self._listed(owner)
             yield next((handle for handle in listed if handle.own_path.lower() == path.lower()), None)
 
@@ -152,30 +124,3 @@ class AttributeReader:
 
     def _route(self, owner: Owner) -> str:
         return f"elements/{element_web_id(self._database, owner.id)}/attributes"
-
-    def _values(self, web_ids: list[str]) -> dict[str, Any]:
-        distinct = dict.fromkeys(filter(None, web_ids))
-        fields = selected("Items.", ["WebId", "Value", "WebException"])
-        base = resource("streamsets/value", selectedFields=fields, webIdType="IDOnly")
-        values = {}
-        resources = list(repeated(base, "webId", distinct))
-        for reply in self._client.get_each(resources, Items[_Stream], REQUESTS_PER_BATCH):
-            for stream in () if isinstance(reply, RequestError) else reply.items or ():
-                if stream.value and not (stream.web_exception or stream.value.web_exception or stream.value.errors):
-                    values[id_only(stream.web_id)] = stream.value.usable()
-        # A stream set may leave static attributes out, or refuse them all over one. Singly, each gets a status.
-        rest = [web_id for web_id in distinct if web_id not in values]
-        singles = self._client.get_each([f"attributes/{w}/value" for w in rest], TimedValue, SINGLES_PER_BATCH)
-        for web_id, single in zip(rest, singles, strict=True):
-            if isinstance(single, RequestError) and single.status not in _NO_VALUE:
-                raise single
-            values[web_id] = None if isinstance(single, RequestError) else single.usable()
-        return values
-
-
-_LISTING: dict[str, Any] = {
-    "searchFullHierarchy": True,
-    "showHidden": True,
-    "selectedFields": selected("Items.", [*_HANDLE, "Id", "Path"]),
-    "webIdType": "IDOnly",
-}

@@ -158,7 +158,7 @@ class Client:
         headers = {"Content-Type": "application/json"}
         status, body, retry_after = self.transport.send("POST", "batch", msgspec.json.encode(batch), headers)
         if status not in (200, 207):
-            raise failure(f"POST {url}/batch", status, "", retry_after)
+            raise failure(f"POST {url}/batch", status, body, retry_after)
         try:
             return msgspec.json.decode(body, type=dict[str, _Part])
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Sequence
 from contextlib import closing
@@ -22,6 +23,8 @@ from airflow_provider_patterncache.piwebapi.paging import list_all, within_cap
 from airflow_provider_patterncache.piwebapi.replies import Items, Reply, WebException
 from airflow_provider_patterncache.piwebapi.webids import element_web_id, id_only
 
+log = logging.getLogger(__name__)
+
 _ELEMENT = ("Id", "Name", "Path", "TemplateName", "Errors")
 _WHOLE_DATABASE_UP_TO = 4000
 
@@ -40,7 +43,8 @@ class _Element(Node, eq=False, gc=False, kw_only=True):
     web_exception: WebException | None = field(name="WebException", default=None)
 
     def fault(self) -> str | None:
-        return f"errors on {self.path}: {self.errors}" if self.errors else None
+        errors = self.errors or self.web_exception
+        return f"errors on {self.path}: {errors}" if errors else None
 
 
 class _Elements(Items[_Element]):
@@ -52,7 +56,7 @@ class _Elements(Items[_Element]):
                 item.paths = ()
 
     def fault(self) -> str | None:
-        return next((item.fault() for item in self.items or () if item.errors), None)
+        return next((item.fault() for item in self.items or () if item.errors or item.web_exception), None)
 
 
 class _Named(Reply):
@@ -150,7 +154,9 @@ class Database:
 
     def _list_templates(self, query: str | None = None) -> dict[str, _Named]:
         route, fields = f"assetdatabases/{self.web_id}/elementtemplates", ("BaseTemplate", "InstanceType")
-        found, _ = within_cap(self.client, lambda n: _names(self.client, route, *fields, query=query, maxCount=n))
+        found, most = within_cap(self.client, lambda n: _names(self.client, route, *fields, query=query, maxCount=n))
+        if len(found) == most and query is None:
+            log.info("PI Web API lists only the first %d templates; the others are still found by name", most)
         return {template.name.lower(): template for template in found}
 
     def _template(self, name: str) -> _Named | None:
@@ -237,8 +243,8 @@ class Database:
     def elements_at(self, paths: Sequence[str]) -> list[Node | None]:
         return self._look_up("path", paths)
 
-    def element_with_id(self, guid: str) -> Node | None:
-        return self._look_up("webId", [element_web_id(self.web_id, guid)])[0]
+    def elements_with_ids(self, guids: Sequence[str]) -> list[Node | None]:
+        return self._look_up("webId", [element_web_id(self.web_id, guid) for guid in guids])
 
     def _look_up(self, by: str, wanted: Sequence[str]) -> list[Node | None]:
         fields = [*_ELEMENT, "Paths", "CategoryNames"]

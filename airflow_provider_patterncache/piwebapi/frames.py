@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from airflow_provider_patterncache.core.conditions import wildcards
 from airflow_provider_patterncache.core.frames import Frame, FrameFilter
 from airflow_provider_patterncache.core.selection import (
+    in_any_case,
     known_category,
     known_template,
     name_test,
@@ -43,7 +45,7 @@ def search_frames(database: Database, wanted: FrameFilter, span: Span) -> list[F
         templateName=wanted.template and known_template(database, wanted.template, "EventFrame"),
         categoryName=wanted.category and known_category(database, wanted.category),
         nameFilter=server_filter(wanted.name),
-        referencedElementNameFilter=wanted.element,
+        referencedElementNameFilter=wanted.element and in_any_case(wanted.element),
         referencedElementTemplateName=wanted.element_template
         and known_template(database, wanted.element_template, "Element"),
         selectedFields=selected("Items.", _FIELDS),
@@ -52,7 +54,17 @@ def search_frames(database: Database, wanted: FrameFilter, span: Span) -> list[F
     if wanted.name:
         fits = name_test(wanted.name)
         found = [frame for frame in found if fits(frame.name)]
-    return sorted(map(_as_frame, found), key=lambda frame: (frame.start, frame.id))
+    frames = sorted(map(_as_frame, found), key=lambda frame: (frame.start, frame.id))
+    if wanted.element and in_any_case(wanted.element) != wanted.element:
+        return _referencing(database, frames, wanted.element)
+    return frames
+
+
+def _referencing(database: Database, frames: list[Frame], name: str) -> list[Frame]:
+    fits = wildcards([name])
+    elements = database.elements_with_ids(sorted({guid for frame in frames for guid in frame.elements}))
+    named = {element.id.lower() for element in elements if element and fits(element.name)}
+    return [frame for frame in frames if not named.isdisjoint(frame.elements)]
 
 
 def _as_frame(found: _Frame) -> Frame:

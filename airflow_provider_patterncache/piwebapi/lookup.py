@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
@@ -19,6 +20,8 @@ _PER_REQUEST = 100
 _LONGEST_QUERY = 12_000
 REQUESTS_PER_BATCH = 10
 SINGLES_PER_BATCH = 100
+# Not any "not found", which is also said of a server that is down. Other wording costs only a request by itself.
+_NOT_FOUND = re.compile(r"path was not found|WebID .* is not found", re.IGNORECASE)
 
 
 class _Exception(Struct, rename="pascal"):
@@ -69,8 +72,10 @@ def look_up(
         if isinstance(reply, RequestError):
             raise reply
         for item in reply.items or ():
-            if item.object is not None or (item.exception and _says_not_found(item.exception)):
+            if item.object is not None and not (item.object.web_exception or item.object.fault()):
                 found[item.identifier] = item.object
+            elif item.exception and _says_not_found(item.exception):
+                found[item.identifier] = None
     # An item's failure has no status. Asked for by itself, it gets one.
     unsure = [identifier for identifier in distinct if identifier not in found]
     query = {"selectedFields": selected("", fields), "webIdType": "IDOnly", **more}
@@ -87,11 +92,11 @@ def look_up(
 
 def unless_missing(answer: T | RequestError) -> T | None:
     if isinstance(answer, RequestError):
-        if answer.status == 404:
+        if answer.status == 404 or (answer.status == 400 and _NOT_FOUND.search(str(answer))):
             return None
         raise answer
     return answer
 
 
 def _says_not_found(exception: _Exception) -> bool:
-    return bool(exception.errors) and all("not found" in str(error).lower() for error in exception.errors or ())
+    return bool(exception.errors) and all(_NOT_FOUND.search(str(error)) for error in exception.errors or ())

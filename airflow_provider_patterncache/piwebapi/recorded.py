@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
+from more_itertools import divide
 from msgspec import Struct
 
 from airflow_provider_patterncache.core.parallel import ordered_map
@@ -16,8 +17,8 @@ from airflow_provider_patterncache.exceptions import (
     RequestError,
     UnavailableError,
 )
-from airflow_provider_patterncache.piwebapi.attributes import TimedValue
 from airflow_provider_patterncache.piwebapi.client import Client, resource
+from airflow_provider_patterncache.piwebapi.current import TimedValue
 from airflow_provider_patterncache.piwebapi.lookup import selected
 from airflow_provider_patterncache.piwebapi.replies import Items, WebException
 from airflow_provider_patterncache.piwebapi.times import format_time, parse_time
@@ -26,6 +27,7 @@ from airflow_provider_patterncache.piwebapi.webids import id_only
 _STREAMS_PER_REQUEST = 45  # keeps a URL under 4 KB
 _VALUES_PER_REQUEST = 100_000  # the server's cap, 150,000 by default, may count all streams together
 _FEWEST_PER_REQUEST = 100
+_MOST_FAILURES_IN_A_ROW = 7  # any more is an outage, not a bad stream
 _MARGIN = 1_000_000  # the archive rounds times to about 15 microseconds, so ask for a millisecond more
 _VALUE_FIELDS = ("Timestamp", "Value", "Good", "Questionable", "Substituted", "Errors", "WebException")
 
@@ -55,6 +57,7 @@ class _Reading:
         self._budget = _VALUES_PER_REQUEST
         self._samples: dict[str, list[Sample]] = {web_id: [] for web_id in spans}
         self._faults: dict[str, str] = {}
+        self._failures_in_a_row = 0
 
     def run(self) -> dict[str, list[Sample] | str]:
         asks = list(_grouped({web_id: span for web_id, span in self._spans.items() if span.start < span.end}))
@@ -67,19 +70,20 @@ class _Reading:
         try:
             streams, count = self._within_cap(ask)
         except RequestError as error:
-            if len(ask.spans) > 1 and not isinstance(error, UnavailableError) and _is_about_a_stream(error):
-                spans = list(ask.spans.items())  # one bad WebID can fail the whole call
-                return [_Ask(dict(spans[: len(spans) // 2])), _Ask(dict(spans[len(spans) // 2 :]))]
-            if len(ask.spans) > 1 or not _is_about_a_stream(error):
+            self._failures_in_a_row += isinstance(error, UnavailableError)
+            if not _is_about_a_stream(error) or self._failures_in_a_row > _MOST_FAILURES_IN_A_ROW:
                 raise
+            if len(ask.spans) > 1:  # one bad stream can fail the whole call
+                return [_Ask(dict(half)) for half in divide(2, ask.spans.items())]
             self._faults |= dict.fromkeys(ask.spans, str(error))
             return []
+        self._failures_in_a_row = 0
         alone, rest = [], {}
         for web_id, span in ask.spans.items():
             values = streams.get(web_id)
             if values is None:
                 alone.append(_Ask({web_id: span}))  # by itself it gets a status, and retries
-            elif fault := next((value.errors or value.web_exception for value in values if _failed(value)), None):
+            elif fault := next(filter(None, (value.errors or value.web_exception for value in values)), None):
                 self._faults[web_id] = str(fault)
             elif (reached := self._take(web_id, values, span, truncated=len(values) >= count)) == span.start:
                 alone.append(_Ask({web_id: span}, count))  # a whole reply at one time, or before the span
@@ -150,10 +154,6 @@ def _is_about_a_stream(error: RequestError) -> bool:
     if isinstance(error, LoginRefusedError):
         return error.status == 403  # no right to that point's data
     return not isinstance(error, EndpointError) and error.status not in (None, 429, 503)
-
-
-def _failed(value: TimedValue) -> bool:
-    return bool(value.errors or value.web_exception)
 
 
 def _sample(found: TimedValue) -> Sample:

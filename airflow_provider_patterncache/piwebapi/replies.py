@@ -58,7 +58,7 @@ def interpret(what: str, status: int, body: bytes | msgspec.Raw, shape: type[R],
     :raises RequestError: it was refused.
     """
     if status not in (200, 207):
-        raise failure(what, status, _detail(body), retry_after)
+        raise failure(what, status, body, retry_after)
     try:
         reply = msgspec.json.decode(body, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -67,7 +67,7 @@ def interpret(what: str, status: int, body: bytes | msgspec.Raw, shape: type[R],
     if reply.web_exception:
         errors = "; ".join(map(str, reply.web_exception.errors or ()))
         # Never a 404: half a list that ends in "not found" does not show that anything is missing.
-        raise UnavailableError(f"{what} failed midway with {reply.web_exception.status_code}: {errors}")
+        raise UnavailableError(f"{what} failed midway with {reply.web_exception.status_code}: {errors}", 500)
     if isinstance(reply, Items) and reply.items is None:
         raise NoItemsError(f"{what} answered with a list that has no Items", status)
     if fault := reply.fault():
@@ -75,7 +75,8 @@ def interpret(what: str, status: int, body: bytes | msgspec.Raw, shape: type[R],
     return reply
 
 
-def failure(what: str, status: int, detail: str, retry_after: float = 0) -> RequestError:
+def failure(what: str, status: int, body: bytes | msgspec.Raw = b"", retry_after: float = 0) -> RequestError:
+    detail = _detail(body)
     message = f"{what} answered {status}" + (f": {detail}" if detail else "")
     if status in (401, 403):
         advice = "Check the connection's login, and that the server allows its method"

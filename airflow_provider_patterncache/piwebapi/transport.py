@@ -109,7 +109,7 @@ class Transport:
                     self.traffic.requests += 1
                     self.traffic.bytes += len(answer.body)
                 if answer.status == 401:
-                    raise failure(f"{self._endpoint.url}, asked with {self._endpoint.login_method} login,", 401, "")
+                    raise failure(f"{self._endpoint.url}, asked with {self._endpoint.login_method} login,", 401)
             except LoginRefusedError as refusal:
                 self._refusal = refusal
                 raise

@@ -79,16 +79,19 @@ class CachedMatchesSensor(BaseSensorOperator):
     def execute(self, context: Context) -> Any:
         if not self.deferrable:
             return super().execute(context)
+        return self.look(context, (clock.now() + timedelta(seconds=self.timeout)).isoformat())
+
+    def look(self, context: Context, deadline: str, event: dict[str, str] | None = None) -> Any:
+        """Poke once, and defer if that is not enough. The trigger resumes here."""
         try:
-            return self.look(context, (clock.now() + timedelta(seconds=self.timeout)).isoformat())
+            return self._poke_or_defer(context, deadline, event)
         except Exception as error:
-            # BaseSensorOperator does this around polling and resuming, but not around this first look.
+            # As BaseSensorOperator does while it polls.
             if self.never_fail or (self.soft_fail and isinstance(error, AirflowFailException | AirflowSensorTimeout)):
                 raise AirflowSkipException(str(error)) from error
             raise
 
-    def look(self, context: Context, deadline: str, event: dict[str, str] | None = None) -> Any:
-        """Poke once, and defer if that is not enough. The trigger resumes here."""
+    def _poke_or_defer(self, context: Context, deadline: str, event: dict[str, str] | None) -> Any:
         from airflow_provider_patterncache.triggers.cached_matches import CachedMatchesTrigger
 
         if event and "error" in event:
@@ -103,10 +106,7 @@ class CachedMatchesSensor(BaseSensorOperator):
         if (left := datetime.fromisoformat(deadline) - clock.now()) <= timedelta(0):
             raise AirflowSensorTimeout(f"no such build came within {self.timeout:g} seconds")
         max_age = self._max_age()
-        definition, seconds = (
-            find_pattern(self.pattern).to_json(),
-            max_age.total_seconds() if max_age else None,
-        )
+        definition, seconds = find_pattern(self.pattern).to_json(), max_age.total_seconds() if max_age else None
         trigger = CachedMatchesTrigger(definition, seconds, self.min_matches, self.poke_interval)
         return self.defer(trigger=trigger, method_name="look", kwargs={"deadline": deadline}, timeout=left)
 

@@ -27,7 +27,7 @@ def page_of(store: Store, build: Build, start: int, search: str) -> Page:
 
 
 def _matches(store: Store, build: Build, start: int, search: str) -> Iterator[tuple[int, Match]]:
-    size, layout = build.built_from.settings.chunk_size, build.layout
+    size, layout = build.chunk_size, build.layout
     positions = range(start // size, build.chunks)
     # Text is stored as UTF-8, so most chunks are ruled out unopened. Bytes fold ASCII only.
     hint = max("".join(c if c.isascii() else "\0" for c in search).split("\0"), key=len).encode()

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
-from itertools import islice
 from typing import Any, NamedTuple
 
+from more_itertools import chunked
+
+from airflow_provider_patterncache.core.function import ConsumerFunction, LazyFunctionError
 from airflow_provider_patterncache.core.job import Job
 from airflow_provider_patterncache.core.window import Values, Window
-from airflow_provider_patterncache.core.wording import suggest
-from airflow_provider_patterncache.exceptions import ConfigurationError, MatchesFailedError
+from airflow_provider_patterncache.exceptions import MatchesFailedError
 from airflow_provider_patterncache.piwebapi.client import Client
 from airflow_provider_patterncache.service.pin import Share, close_frames, first_windows, pin
 from airflow_provider_patterncache.service.resources import Resources, open_database
@@ -23,10 +23,9 @@ from airflow_provider_patterncache.store.watermarks import Claim
 
 log = logging.getLogger(__name__)
 
-_OFFERED = {"match": ("match", "frame", "window", "values"), "chunk": ("matches", "windows", "values")}
 _MOST_SECONDS_UNWRITTEN = 1.0
 _SECONDS_BETWEEN_LOOKS = 0.5
-_CLAIMED_AT_A_TIME = 25_000  # keys are spread evenly, so a small claim rewrites as many pages as a large one
+_CLAIMED_AT_A_TIME = 25_000  # new keys are spread over the whole index, so a small claim costs nearly as much
 _TRACEBACKS = 5
 
 
@@ -44,7 +43,7 @@ def consume(
 
     :raises MatchesFailedError: at the end, if any window failed.
     """
-    call = _Call(function, job, extras)
+    call = ConsumerFunction(function, job.per, extras)
     with open_database(resources, job.source, fresh=False, max_requests=share["max_requests"]) as database:
         run = _Run(resources, job, database.client, call)
         waiting = run.process(first_windows(resources, job, share))
@@ -72,42 +71,12 @@ def consume_whole(
     """Pin, process and close in this process."""
     (share,) = pin(resources, job, run_time, most_tasks=1)
     tally = consume(resources, job, share, function, extras)
-    if job.frames:
-        close_frames(resources, job, share)
+    close_frames(resources, job, share)
     return tally
 
 
-class _LazyFunctionError(ConfigurationError):
-    """Ends the run, where the function's own errors fail only their match."""
-
-
-class _Call:
-    """The consumer's function, with the arguments that its signature asks for."""
-
-    def __init__(self, function: Callable[..., object], job: Job, extras: Mapping[str, Any]) -> None:
-        self._function = function
-        parameters = inspect.signature(function).parameters
-        offered = _OFFERED[job.per]
-        for name, parameter in parameters.items():
-            variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-            if not variadic and parameter.default is parameter.empty and name not in (*offered, *extras):
-                raise ConfigurationError(f"nothing is passed for '{name}' with per='{job.per}'{suggest(name, offered)}")
-        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        self._names = [name for name in offered if name in parameters]
-        self._extras = {name: extras[name] for name in extras if takes_any or name in parameters}
-        self.wants_values = "values" in self._names
-
-    def __call__(self, windows: list[Window], values: Values | None) -> None:
-        given: dict[str, Any] = {"values": values, "windows": windows, "window": windows[0]}
-        given |= {"match": windows[0].match, "frame": windows[0].frame, "matches": [w.match for w in windows]}
-        result = self._function(**{**self._extras, **{name: given[name] for name in self._names}})
-        if isinstance(result, Coroutine | Generator | AsyncGenerator):  # none of its work has been done
-            getattr(result, "close", list)()
-            raise _LazyFunctionError("the function must do its work when called: no 'async def' and no 'yield'")
-
-
 class _Run:
-    def __init__(self, resources: Resources, job: Job, client: Client, call: _Call) -> None:
+    def __init__(self, resources: Resources, job: Job, client: Client, call: ConsumerFunction) -> None:
         self.done = self.up_to_date = 0
         self.failures: dict[str, str] = {}
         self._job, self._client, self._call = job, client, call
@@ -118,9 +87,9 @@ class _Run:
 
     def process(self, first_windows: Iterable[Window]) -> list[Window]:
         """Work through them a chunk at a time, and return those that another run has claimed."""
-        remaining, waiting, size = iter(first_windows), list[Window](), self._job.chunk_size
-        while group := {window.key: window for window in islice(remaining, max(_CLAIMED_AT_A_TIME, size))}:
-            lock = Lock(self._database)
+        waiting, size = list[Window](), self._job.chunk_size
+        for windows in chunked(first_windows, max(_CLAIMED_AT_A_TIME, size)):
+            group, lock = {window.key: window for window in windows}, Lock(self._database)
             with lock.held():
                 claims = self._marks.claim({key: window.start for key, window in group.items()}, lock.holder)
                 waiting += (window for key, window in group.items() if key not in claims)
@@ -128,8 +97,8 @@ class _Run:
                 due += self._late_ends(group, claims, lock)
                 self.up_to_date += len(claims) - len(due)
                 try:
-                    for start in range(0, len(due), size):
-                        self._catch_up(due[start : start + size], lock)
+                    for chunk in chunked(due, size):
+                        self._catch_up(chunk, lock)
                 finally:
                     self._write(lock)
         return waiting
@@ -144,7 +113,7 @@ class _Run:
             return first._replace(start=start) if start < first.end or is_instant else None
         # Only a start that moves with the clock needs remembering.
         start = first.start if claim.is_first and not isinstance(self._job.start, timedelta) else claim.start
-        return first._replace(start=start) if start < first.end else None
+        return Window(start, first.end, first.match) if start < first.end else None
 
     def _late_ends(self, group: dict[str, Window], claims: dict[str, Claim], lock: Lock) -> list[Window]:
         """Without these, a consumer that read an open frame past what became its end would never see it closed."""
@@ -177,26 +146,26 @@ class _Run:
             windows = values.windows
         if self._job.per == "match":
             for window in windows:
-                self._attempt([window], None if values is None else values.of(window), lock)
+                self._attempt([window], values, lock)
         elif windows:
             self._attempt(windows, values, lock)
 
     def _attempt(self, windows: list[Window], values: Values | None, lock: Lock) -> None:
         lock.check()
-        keys = [window.key for window in windows]
         failed: Mapping[str, str] = {}
         try:
-            self._call(list(windows), values)
-        except _LazyFunctionError:
+            self._call(windows, values)
+        except LazyFunctionError:
             raise
         except Exception as error:
-            if isinstance(error, MatchesFailedError) and error.failures and error.failures.keys() <= set(keys):
+            keys = {window.key for window in windows}
+            if isinstance(error, MatchesFailedError) and error.failures and error.failures.keys() <= keys:
                 failed = error.failures  # the function says which of its chunk failed
             else:
                 failed = dict.fromkeys(keys, f"{type(error).__name__}: {error}")
             log.error("failed for %s: %s", windows[0], error, exc_info=len(self.failures) < _TRACEBACKS)
-        for key, window in zip(keys, windows, strict=True):
-            if key in failed:
+        for window in windows:
+            if (key := window.key) in failed:
                 self.fail(window, failed[key])
             else:
                 self._unwritten[key] = window.end

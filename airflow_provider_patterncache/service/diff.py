@@ -35,13 +35,13 @@ def diff(resources: Resources, pattern: Pattern, *, base: Pattern | None = None,
     current = None if base else store.builds.current(pattern.name)
     if base:
         held = list(read_live(resources, base).chunks())
-        old = Side(Layout.of(base), lambda: held)
+        old = Side.whole(Layout.of(base), lambda: held)
     elif current and current.build.stored:
         base = current.build.built_from
-        old = Side(current.build.layout, lambda: store.parts.chunks(current.build, range(current.build.chunks)))
+        old = Side.whole(current.build.layout, lambda: store.parts.chunks(current.build, range(current.build.chunks)))
     else:
         old = Side(Layout.of(pattern), list)
-    new = Side(Layout.of(pattern), read_live(resources, pattern).chunks)
+    new = Side.whole(Layout.of(pattern), read_live(resources, pattern).chunks)
     if by_path:
         old, new = _by_path(old, base or pattern, real_keys), _by_path(new, pattern, {})
     changes = list(compare(old, new))
@@ -58,11 +58,11 @@ def _by_path(side: Side, pattern: Pattern, real_keys: dict[str, str]) -> Side:
         path = "\\".join([pattern.database, element.path.split("\\", 4)[4]])
         return replace(element, id=path.lower(), path=path, attributes=attributes)
 
-    def chunks() -> Iterator[Chunk]:
-        for chunk in side.chunks():
+    def chunks() -> Iterator[tuple[int, Chunk]]:
+        for place, chunk in side.chunks():
             columns = {role: Column(list(map(anonymous, c.elements)), c.picks) for role, c in chunk.columns.items()}
             keys = Chunk(columns).compute_keys(pattern.key_roles)
             real_keys.update(zip(keys, chunk.keys, strict=True))
-            yield Chunk(columns, keys)
+            yield place, Chunk(columns, keys)
 
     return Side(side.layout, chunks)

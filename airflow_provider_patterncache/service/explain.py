@@ -32,7 +32,7 @@ def explain(resources: Resources, pattern: Pattern) -> list[Request]:
             pass  # which is just when one wants to try the requests
     kinds: dict[tuple[str, str], Request] = {}
     for phase, resource in sent:
-        kind = phase, re.sub(r"&(startIndex|path|webId)=[^&]*|(?<=^attributes/)I1[^/?]*", "", resource)
+        kind = phase, re.sub(r"&(startIndex|path|webId)=[^&]*|(?<=s/)I1Ab[^/?]*", "", resource)
         short = re.sub(r"((?:&(?:path|webId)=[^&]*){2})(?:&(?:path|webId)=[^&]*)+", r"\1", resource)
         first = kinds.get(kind, Request(phase, 0, f"{database.client.endpoint.url}/{short}"))
         kinds[kind] = first._replace(times=first.times + 1)

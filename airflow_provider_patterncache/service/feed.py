@@ -10,7 +10,7 @@ from itertools import islice
 from airflow_provider_patterncache.core.changes import Change
 from airflow_provider_patterncache.core.pattern import Pattern
 from airflow_provider_patterncache.exceptions import BuildPurgedError, ConfigurationError
-from airflow_provider_patterncache.service.publish import changes_between
+from airflow_provider_patterncache.service.changes import changes_after
 from airflow_provider_patterncache.service.resources import Resources
 from airflow_provider_patterncache.service.serving import take_build
 from airflow_provider_patterncache.store.bookmarks import RETENTION, Bookmark, expired
@@ -65,7 +65,7 @@ def read_changes(
         except BuildPurgedError as error:
             why = f"the matches changed more than {RETENTION.days} days ago"
             raise expired(pattern.name, consumer, why) from error
-        page = list(islice(changes_between(store, base, target), bookmark.done, bookmark.done + limit + 1))
+        page = list(islice(changes_after(store, base, target, bookmark.done), limit + 1))
     columns = ("change", "replaced_by", *target.layout.columns, *(base.layout.columns if base else ()))
     return Changes(
         changes=page[:limit],

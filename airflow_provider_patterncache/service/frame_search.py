@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
+
+from more_itertools import chunked
 
 from airflow_provider_patterncache.core.build import Build
 from airflow_provider_patterncache.core.frames import Frame
@@ -45,8 +46,9 @@ class FrameSearch:
         for frame in frames:
             for element_id in set(frame.elements):
                 by_element[element_id].append(frame)
-        remaining, role, until = iter(matches), self._job.referencing, self._until
-        while group := {match.key if match else _ALONE: match for match in islice(remaining, self._job.chunk_size)}:
+        role, until = self._job.referencing, self._until
+        for chunk in chunked(matches, self._job.chunk_size):
+            group = {match.key if match else _ALONE: match for match in chunk}
             claims = self._marks.places(group)
             for key in filter(claims.__contains__, group):  # one that was reset meanwhile waits for the next run
                 match, first, since = group[key], claims[key].first_start, self._since(claims[key])

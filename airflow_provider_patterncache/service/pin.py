@@ -73,12 +73,13 @@ def first_windows(resources: Resources, job: Job, share: Share) -> Iterator[Wind
 
 def close_frames(resources: Resources, job: Job, share: Share) -> None:
     """Once every share has succeeded, the next run need not search as far back for these matches' frames."""
-    matches = resources.store.builds.get(share["build_id"]) if job.pattern else None
-    FrameSearch(resources.store, job, datetime.fromisoformat(share["until"])).close(matches, str(share["frames_id"]))
+    if share["frames_id"]:
+        matches = resources.store.builds.get(share["build_id"]) if job.pattern else None
+        FrameSearch(resources.store, job, datetime.fromisoformat(share["until"])).close(matches, share["frames_id"])
 
 
 def _matches(resources: Resources, share: Share) -> Iterator[Match]:
-    size = resources.store.builds.get(share["build_id"]).built_from.settings.chunk_size
+    size = resources.store.builds.get(share["build_id"]).chunk_size
     with read_build(resources, share["build_id"], chunk_positions(share["start"], share["stop"], size)) as matches:
         skip = share["start"] % size
         yield from islice(matches, skip, skip + share["stop"] - share["start"])

@@ -5,10 +5,8 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Iterator
 
 from airflow_provider_patterncache.core.build import Build, Outcome, Phase, Report
-from airflow_provider_patterncache.core.changes import Change, Side, compare
 from airflow_provider_patterncache.core.guard import count_filled, empty_parts, objections
 from airflow_provider_patterncache.core.index import IndexWriter
 from airflow_provider_patterncache.exceptions import (
@@ -17,6 +15,7 @@ from airflow_provider_patterncache.exceptions import (
     RemovalGuardError,
     StoreError,
 )
+from airflow_provider_patterncache.service.changes import changes_between
 from airflow_provider_patterncache.service.resources import Resources
 from airflow_provider_patterncache.service.steps import step
 from airflow_provider_patterncache.store.builds import overtaken
@@ -56,24 +55,11 @@ def publish(resources: Resources, build_id: str, *, accept_removals: bool = Fals
     return build
 
 
-def changes_between(store: Store, old: Build | None, new: Build) -> Iterator[Change]:
-    """Chunks that both builds have are not even read."""
-    old_digests, new_digests = store.parts.digests(old) if old else {}, store.parts.digests(new)
-    alike = old is not None and old.layout.columns == new.layout.columns
-    shared = set(old_digests.values()) & set(new_digests.values()) if alike else set()
-
-    def side(build: Build, digests: dict[int, str]) -> Side:
-        positions = [position for position in range(build.chunks) if digests.get(position) not in shared]
-        return Side(build.layout, lambda: store.parts.chunks(build, positions))
-
-    return compare(side(old, old_digests) if old else Side(new.layout, list), side(new, new_digests))
-
-
 def _summarise(store: Store, old: Build, new: Build) -> Report:
     """The part of a report that compares two builds."""
     report, kinds, removed_keys, lacking = Report(), Counter[str](), [], {}
     has_gaps = any(count < new.matches for count in new.report.filled.values())
-    for kind, match, replaced_by in changes_between(store, old, new):
+    for kind, match, _, replaced_by in changes_between(store, old, new):
         kinds[kind] += 1
         if kind == "changed" and has_gaps and (empty := empty_parts(match)):
             lacking[match.key] = empty

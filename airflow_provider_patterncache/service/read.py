@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from typing import Any, Self
@@ -22,7 +22,14 @@ from airflow_provider_patterncache.store.leases import Lease
 from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.store import Store
 
-Chunks = Generator[Chunk, None, None]
+
+def _released_after(chunks: Iterable[Chunk], release: Callable[[], object]) -> Generator[Chunk, None, None]:
+    """At the end, on closing, or when dropped. A generator does that only once started, hence the empty chunk."""
+    try:
+        yield Chunk({})
+        yield from chunks
+    finally:
+        release()
 
 
 class Matches(Iterator[Match]):
@@ -32,12 +39,14 @@ class Matches(Iterator[Match]):
     ``len()`` is the size of the list, and ``build`` is where it comes from, or ``None`` if live.
     """
 
-    def __init__(self, chunks: Chunks, size: int, layout: Layout, build: Build | None) -> None:
+    def __init__(
+        self, chunks: Iterable[Chunk], release: Callable[[], object], size: int, layout: Layout, build: Build | None
+    ) -> None:
         self.build, self.layout = build, layout
         self._size = size
-        self._chunks = chunks
-        next(chunks)  # a generator cleans up only once it has started
-        self._matches = chain.from_iterable(chunk.matches(layout) for chunk in chunks)
+        self._chunks = _released_after(chunks, release)
+        next(self._chunks)
+        self._matches = chain.from_iterable(chunk.matches(layout) for chunk in self._chunks)
 
     def __iter__(self) -> Iterator[Match]:
         return self._matches
@@ -98,13 +107,8 @@ def read_live(resources: Resources, pattern: Pattern) -> Matches:
             resources, pattern, resolution.size, time.monotonic() - started, database.client.transport.traffic
         )
         closing = stack.pop_all()
-
-    def chunks() -> Chunks:
-        with closing:
-            yield _STARTED
-            yield from live.finish(pattern, database, resolution.drafts())
-
-    return Matches(chunks(), resolution.size, Layout.of(pattern), None)
+    chunks = live.finish(pattern, database, resolution.drafts())
+    return Matches(chunks, closing.close, resolution.size, Layout.of(pattern), None)
 
 
 def lookup(resources: Resources, source: Pattern | str, mode: Mode, criteria: Mapping[str, object]) -> list[Match]:
@@ -134,16 +138,9 @@ def find_in(store: Store, build: Build, wanted: Lookup) -> list[Match]:
 def read_leased(resources: Resources, build: Build, lease: Lease, positions: Sequence[int] | None = None) -> Matches:
     store = resources.store
 
-    def chunks() -> Chunks:
-        try:
-            yield _STARTED
-            for chunk in store.parts.chunks(build, range(build.chunks) if positions is None else positions):
-                yield chunk
-                store.leases.renew(lease)
-        finally:
-            store.leases.release(lease)
+    def chunks() -> Iterator[Chunk]:
+        for chunk in store.parts.chunks(build, range(build.chunks) if positions is None else positions):
+            yield chunk
+            store.leases.renew(lease)
 
-    return Matches(chunks(), build.matches, build.layout, build)
-
-
-_STARTED = Chunk({})
+    return Matches(chunks(), lambda: store.leases.release(lease), build.matches, build.layout, build)

@@ -1,4 +1,4 @@
-"""The state of every cache and consumer, for the page and the ``status`` command alike."""
+"""The state of every cache, for the page and the ``status`` command alike."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from airflow_provider_patterncache.core import clock
 from airflow_provider_patterncache.core.build import Build
@@ -14,12 +14,10 @@ from airflow_provider_patterncache.core.freshness import why_expired, why_outdat
 from airflow_provider_patterncache.core.loading import Patterns
 from airflow_provider_patterncache.core.pattern import Pattern
 from airflow_provider_patterncache.core.state import Declared, Status, failure_of
-from airflow_provider_patterncache.exceptions import ConfigurationError, PatternCacheError
+from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.service.resources import Resources
 from airflow_provider_patterncache.store.overview import (
-    Consumer,
     Stored,
-    consumers_of,
     everything_stored,
     observe,
 )
@@ -60,17 +58,17 @@ def statuses(resources: Resources, definitions: Patterns | None, cache_dags: Cac
         if build and pattern:
             outdated = why_outdated(build, pattern, source(pattern.conn_id) or build.source or "")
             expired = why_expired(build, pattern, found.last_read_at, now)
-        totals = (found.successes, found.failures)
         return Status(
-            cache,
-            build,
-            found.latest,
-            found.chunks_written,
-            outdated,
-            expired,
-            *totals,
-            found.reader_dags,
-            now,
+            declared=cache,
+            current=build,
+            latest=found.latest,
+            chunks_written=found.chunks_written,
+            outdated=outdated,
+            expired=expired,
+            successes=found.successes,
+            failures=found.failures,
+            reader_dags=found.reader_dags,
+            now=now,
         )
 
     return [status(declared[name], stored.get(name, Stored())) for name in sorted(declared, key=str.lower)]
@@ -107,25 +105,3 @@ def history_row(build: Build, now: datetime) -> dict[str, Any]:
         "phase_seconds": {phase.value: round(seconds, 3) for phase, seconds in report.seconds.items()},
         **{name: getattr(report, name) for name in ("peak_memory", "elements", "missing", "replacements", "stranded")},
     }
-
-
-class Lag(NamedTuple):
-    consumer: Consumer
-    behind: int
-    """Present matches that have not reached the consumer's newest watermark."""
-    oldest: datetime | None
-
-
-def lags(resources: Resources, builds: Mapping[str, Build | None]) -> list[Lag]:
-    """For the consumers of these patterns. Matches that a pattern's build no longer has do not count."""
-    store, found = resources.store, []
-    for consumer in consumers_of(store.database, list(builds)):
-        behind = store.watermarks(consumer.pattern, consumer.name).behind(consumer.newest or clock.now())
-        if behind and (build := builds[consumer.pattern]) and build.stored:
-            try:
-                chunks = store.parts.chunks(build, range(build.chunks))
-                behind = {key: behind[key] for chunk in chunks for key in behind.keys() & chunk.keys}
-            except PatternCacheError:  # purged meanwhile or damaged, which is no reason to show nothing
-                pass
-        found.append(Lag(consumer, len(behind), min(behind.values(), default=consumer.newest)))
-    return found

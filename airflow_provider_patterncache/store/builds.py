@@ -18,7 +18,12 @@ from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.tables import bookmarks, builds, caches
 
 _FAILURES = (Outcome.FAILED, Outcome.HELD_BACK)
-_CURRENT = sa.select(builds, caches.c.last_read_at).join(caches, caches.c.build_id == builds.c.id)
+_BY_ID = sa.select(builds).filter_by(id=sa.bindparam("id"))
+_CURRENT = (
+    sa.select(builds, caches.c.last_read_at)
+    .join(caches, caches.c.build_id == builds.c.id)
+    .where(caches.c.pattern == sa.bindparam("pattern"))
+)
 
 
 class Current(NamedTuple):
@@ -92,12 +97,7 @@ class Builds:
         """Record the first failure of a running build."""
         with self._database.write_cache(build.pattern) as connection:
             if _get(connection, build.id).outcome is Outcome.RUNNING:
-                failure = {
-                    "outcome": outcome,
-                    "phase": phase,
-                    "cause": cause,
-                    "error": message.replace("\0", ""),
-                }
+                failure = {"outcome": outcome, "phase": phase, "cause": cause, "error": message.replace("\0", "")}
                 _update(connection, build.id, finished_at=clock.now(), **failure, **msgspec.structs.asdict(origin))
                 _update_cache(connection, build.pattern, failures=caches.c.failures + 1)
 
@@ -129,21 +129,15 @@ class Builds:
             _update(connection, build.id, outcome=Outcome.PUBLISHED, phase=Phase.CUTOVER, **done)
         return True
 
-    def take_announcement(self, build: Build) -> bool:
-        """
-        Whether this published build is to tell downstream DAGs that the matches changed.
+    def is_unannounced(self, build: Build) -> bool:
+        """Whether it is current, with a change that downstream DAGs have not heard of: its own or an earlier one."""
+        current = sa.select(caches.c.pattern).filter_by(pattern=build.pattern, build_id=build.id)
+        with self._database.read() as connection:
+            return bool(connection.scalar(current.where(caches.c.announced_revision.is_distinct_from(build.revision))))
 
-        That includes a change that an earlier build could not announce, and the same build trying again.
-        """
-        unannounced = caches.c.announced_revision.is_distinct_from(build.revision)
-        claim = (
-            sa.update(caches)
-            .filter_by(pattern=build.pattern, build_id=build.id)
-            .where(unannounced | (caches.c.announced_by == build.id))
-            .values(announced_revision=build.revision, announced_by=build.id)
-        )
+    def mark_announced(self, build: Build) -> None:
         with self._database.write() as connection:
-            return connection.execute(claim).rowcount == 1
+            _update_cache(connection, build.pattern, announced_revision=build.revision)
 
 
 def require_open(connection: sa.Connection, build_id: str) -> Build:
@@ -162,14 +156,14 @@ def overtaken(build: Build, current: Build) -> BuildOvertakenError:
 
 
 def _get(connection: sa.Connection, build_id: str) -> Build:
-    row = connection.execute(sa.select(builds).filter_by(id=build_id)).first()
+    row = connection.execute(_BY_ID, {"id": build_id}).first()
     if row is None:
         raise BuildPurgedError(f"the store has no build {build_id}; it was purged, or is in another store")
     return as_build(row)
 
 
 def _current(connection: sa.Connection, pattern: str) -> Current | None:
-    row = connection.execute(_CURRENT.where(caches.c.pattern == pattern)).first()
+    row = connection.execute(_CURRENT, {"pattern": pattern}).first()
     return None if row is None else Current(as_build(row), row.last_read_at)
 
 

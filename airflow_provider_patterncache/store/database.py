@@ -42,7 +42,7 @@ class Database:
                 # A transaction that reads before it writes would fail, not wait, if another wrote between.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:  # for the transaction only, so that it also holds behind a pooler
-                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
+                connection.exec_driver_sql(f"BEGIN; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
             yield connection
 
     @contextmanager
@@ -79,6 +79,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     def configure(connection: Any, _: object) -> None:
         # With WAL this cannot corrupt: a power cut loses at most the last commits, each one whole.
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA cache_size = -16000")  # in kB: a bulk write that overflows it writes pages twice
         connection.execute("PRAGMA wal_autocheckpoint = 8000")  # watermarks rewrite the same pages again and again
 
     return engine
@@ -87,8 +88,10 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 def _postgresql_engine(url: sa.URL) -> sa.Engine:
     defaults = {"connect_timeout": "10", "application_name": "patterncache"}
     url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
+    # A read needs no transaction, and ``write`` begins its own. Poolers lose prepared statements.
+    options = {"autocommit": True, "prepare_threshold": None}
     try:
-        engine = sa.create_engine(url, pool_pre_ping=True, hide_parameters=True)
+        engine = sa.create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
     except ImportError as error:
         raise ConfigurationError("PostgreSQL needs 'airflow-provider-patterncache[postgres]' installed") from error
 

@@ -14,7 +14,7 @@ from airflow_provider_patterncache.core.build import Build
 from airflow_provider_patterncache.exceptions import StoreError
 from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.parts import purged
-from airflow_provider_patterncache.store.tables import builds, caches, leases
+from airflow_provider_patterncache.store.tables import UtcTime, builds, caches, leases
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +23,16 @@ READING = timedelta(hours=6)
 PINNED = timedelta(hours=24)
 """How long a reference in XCom keeps its build."""
 _RENEW_EVERY = timedelta(minutes=1)
+
+# Every reader waits for these, so they are few, and built once. The update also takes the lock that purge takes.
+_LAST_READ = sa.case(
+    (caches.c.build_id == sa.bindparam("read"), sa.bindparam("now", type_=UtcTime)), else_=caches.c.last_read_at
+)
+_LOCK_CACHE = sa.update(caches).filter_by(pattern=sa.bindparam("name")).values(last_read_at=_LAST_READ)
+_IF_STORED = sa.select(sa.bindparam("lease", type_=sa.String), builds.c.id, sa.bindparam("until", type_=UtcTime)).where(
+    builds.c.id == sa.bindparam("build"), builds.c.stored
+)
+_HOLD = sa.insert(leases).from_select(["id", "build_id", "expires_at"], _IF_STORED).returning(leases.c.id)
 
 
 @dataclass
@@ -42,14 +52,12 @@ class Leases:
         :raises BuildPurgedError: it is too late.
         """
         lease = Lease(secrets.token_hex(12), clock.now())
-        with self._database.write_cache(build.pattern) as connection:
-            if not connection.scalar(sa.select(builds.c.stored).filter_by(id=build.id)):
+        given = {"name": build.pattern, "read": build.id if is_read else "", "now": lease.renewed_at}
+        with self._database.write() as connection:
+            connection.execute(_LOCK_CACHE, given)
+            held = {"lease": lease.id, "build": build.id, "until": lease.renewed_at + duration}
+            if connection.scalar(_HOLD, held) is None:
                 raise purged(build)
-            held = {"id": lease.id, "build_id": build.id, "expires_at": lease.renewed_at + duration}
-            connection.execute(sa.insert(leases), held)
-            if is_read:
-                current = sa.update(caches).filter_by(pattern=build.pattern, build_id=build.id)
-                connection.execute(current.values(last_read_at=lease.renewed_at))
         return lease
 
     def renew(self, lease: Lease) -> None:

@@ -1,4 +1,4 @@
-"""The bytes of builds: chunks, drafts, index shards and event frames, each checked against its digest."""
+"""The bytes of builds, such as chunks and index shards, each checked against its digest."""
 
 from __future__ import annotations
 
@@ -37,6 +37,14 @@ class Kind(StrEnum):
     FRAMES = "frames"
 
 
+_CHANGES = "changes since "
+
+
+def changes_kind(old: Build | None) -> str:
+    """Of the notes on a comparison with that build. They are the only parts added to a published one."""
+    return _CHANGES + (old.id if old else "nothing")
+
+
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:40]
 
@@ -55,7 +63,7 @@ class Parts:
             index_elements=parts.primary_key, set_={"digest": part.excluded.digest}
         )
 
-    def put(self, build: Build, kind: Kind, pieces: Iterable[tuple[int, bytes]]) -> None:
+    def put(self, build: Build, kind: str, pieces: Iterable[tuple[int, bytes]]) -> None:
         """
         Store pieces by position, a few megabytes per transaction. Doing it twice is harmless.
 
@@ -71,11 +79,12 @@ class Parts:
         if group:
             self._put(build, kind, group)
 
-    def _put(self, build: Build, kind: Kind, pieces: dict[int, bytes]) -> None:
+    def _put(self, build: Build, kind: str, pieces: dict[int, bytes]) -> None:
         digests = {position: _digest(data) for position, data in pieces.items()}
         new_blobs = {digests[position]: data for position, data in pieces.items()}
         with self._database.write_cache(build.pattern) as connection:
-            require_open(connection, build.id)
+            if not kind.startswith(_CHANGES):
+                require_open(connection, build.id)
             connection.execute(
                 self._put_blob,
                 [{"pattern": build.pattern, "digest": d, "data": data} for d, data in new_blobs.items()],
@@ -89,7 +98,7 @@ class Parts:
     def put_chunks(self, build: Build, kind: Kind, chunks: Iterable[tuple[int, Chunk]]) -> None:
         self.put(build, kind, ((position, msgspec.msgpack.encode(chunk)) for position, chunk in chunks))
 
-    def read(self, build: Build, kind: Kind, positions: Sequence[int]) -> Iterator[bytes]:
+    def read(self, build: Build, kind: str, positions: Sequence[int]) -> Iterator[bytes]:
         """
         The pieces in order, holding no connection between them. Never short.
 
@@ -112,9 +121,9 @@ class Parts:
     def chunks(self, build: Build, positions: Sequence[int], kind: Kind = Kind.CHUNK) -> Iterator[Chunk]:
         return map(decode_chunk, self.read(build, kind, positions))
 
-    def digests(self, build: Build) -> dict[int, str]:
-        """Of the chunks stored so far, by position."""
-        wanted = sa.select(parts.c.position, parts.c.digest).filter_by(build_id=build.id, kind=Kind.CHUNK)
+    def digests(self, build: Build, kind: str = Kind.CHUNK) -> dict[int, str]:
+        """Of the parts stored so far, by position."""
+        wanted = sa.select(parts.c.position, parts.c.digest).filter_by(build_id=build.id, kind=kind)
         with self._database.read() as connection:
             return {row.position: row.digest for row in connection.execute(wanted)}
 

@@ -45,7 +45,6 @@ caches = Table(
     Column("build_id", String),
     Column("last_read_at", UtcTime),
     Column("announced_revision", String),
-    Column("announced_by", String),
     Column("successes", Integer, nullable=False, server_default="0"),
     Column("failures", Integer, nullable=False, server_default="0"),
     # What Airflow and the definitions said when last seen. Only the status view reads these.
@@ -132,15 +131,16 @@ consumers = Table(
 )
 
 # Times are microseconds since 1970. `first_start` keeps a first window's start until that window succeeds.
+# Rows lie in the order of their first write, which is that of the matches, so a run rewrites each page once.
+# Clustered by their random keys, every write would touch the whole table.
 watermarks = Table(
     "patterncache_watermarks",
     metadata,
     Column("consumer_id", Integer, primary_key=True),
-    Column("key", String, primary_key=True),
+    Column("key", String().with_variant(String(collation="C"), "postgresql"), primary_key=True),
     Column("mark", BigInteger),
     Column("first_start", BigInteger),
     Column("claimed_by", String),
-    sqlite_with_rowid=False,
 )
 
 # The consumer has `base_id`, and the first `done` of the changes from there to `target_id`.

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
-from itertools import islice
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from more_itertools import chunked
 
 from airflow_provider_patterncache.core import clock
 from airflow_provider_patterncache.core.frames import FRAME_KEY_PREFIX
@@ -110,12 +110,12 @@ class Watermarks:
         take = put.on_conflict_do_update(index_elements=watermarks.primary_key, set_={"claimed_by": holder}, where=free)
         with self._writing() as connection:
             connection.execute(sa.delete(locks).where(locks.c.expires_at < clock.now()))
-            return _claims(connection.execute(take.returning(*_PLACE)))
+            return _claims(connection.execute(take.returning(*_PLACE)).all())
 
     def places(self, keys: Iterable[str]) -> dict[str, Claim]:
         """What ``claim`` would return, without claiming."""
         with self._database.read() as connection:
-            return _claims(connection.execute(sa.select(*_PLACE).where(self._own, self._among(keys))))
+            return _claims(connection.execute(sa.select(*_PLACE).where(self._own, self._among(keys))).all())
 
     def advance_claimed(self, marks: Mapping[str, datetime], holder: str) -> None:
         """``advance``, for those keys that the holder still has."""
@@ -181,6 +181,4 @@ def _counts(times: Mapping[str, datetime]) -> dict[str, int]:
 def _groups(keys: Iterable[str]) -> Iterator[list[str]]:
     if isinstance(keys, str):
         raise ConfigurationError("give a list of keys, such as [match.key]")
-    remaining = iter(keys)
-    while group := list(islice(remaining, _AT_A_TIME)):
-        yield group
+    return chunked(keys, _AT_A_TIME)

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
-from pathlib import Path
+from functools import cached_property
 from typing import Annotated
 
 from fastapi import Depends, HTTPException
 
-from airflow_provider_patterncache.core.loading import Patterns, definition_files, read_patterns
+from airflow_provider_patterncache.core.loading import Patterns
 from airflow_provider_patterncache.core.pattern import Pattern
 from airflow_provider_patterncache.core.state import Status
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.hooks.dags import cache_dags
 from airflow_provider_patterncache.hooks.resources import AirflowResources
-from airflow_provider_patterncache.hooks.settings import definitions_path
+from airflow_provider_patterncache.hooks.settings import configured_patterns
 from airflow_provider_patterncache.service.status import statuses
 from airflow_provider_patterncache.service.usage import LiveUse, live_uses
 from airflow_provider_patterncache.web.access import CurrentViewer
@@ -61,12 +60,6 @@ CurrentCatalogue = Annotated[Catalogue, Depends()]
 def _definitions() -> Patterns | None:
     """An API server often has no DAG files, and then the DAGs' own copies of the definitions serve."""
     try:
-        path = definitions_path()
-        return _read(path, tuple((file, file.stat().st_mtime_ns) for file in definition_files(path)))
-    except (ConfigurationError, OSError):
+        return configured_patterns()
+    except ConfigurationError:
         return None
-
-
-@lru_cache(maxsize=1)
-def _read(path: Path, versions: object) -> Patterns:
-    return read_patterns(path)

@@ -14,8 +14,8 @@ from airflow_provider_patterncache.core.state import State, Status
 from airflow_provider_patterncache.core.tabular import as_csv
 from airflow_provider_patterncache.exceptions import PatternCacheError
 from airflow_provider_patterncache.service.browse import PAGE_SIZE, page_of
+from airflow_provider_patterncache.service.lag import lags
 from airflow_provider_patterncache.service.read import read_leased
-from airflow_provider_patterncache.service.status import lags
 from airflow_provider_patterncache.service.why import why
 from airflow_provider_patterncache.store.overview import everything_stored
 from airflow_provider_patterncache.web.catalogue import Catalogue, CurrentCatalogue

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from airflow_provider_patterncache.demo.airflow import LocalAirflow
+from airflow_provider_patterncache.demo.airflow import LocalAirflow, free_port
 from airflow_provider_patterncache.simulator import Simulator, generate_plant
-from tests.support.servers import free_port
 
 PASSWORD = "simulator-password"
 MARKUP = "<img src=x onerror=document.title=1337>"

@@ -15,9 +15,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from airflow_provider_patterncache.demo.airflow import LocalAirflow
+from airflow_provider_patterncache.demo.airflow import LocalAirflow, free_port
 from tests.support import rest
-from tests.support.servers import free_port, program, serving
+from tests.support.servers import program, serving
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = (ROOT / "docker-compose.yaml").read_text()

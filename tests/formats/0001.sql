@@ -21,7 +21,7 @@ CREATE TABLE patterncache_bookmarks (
 	seen_at DATETIME NOT NULL, 
 	PRIMARY KEY (pattern, consumer)
 );
-INSERT INTO "patterncache_bookmarks" VALUES('pump_weather','erp','20270102T160212-e2d64435',NULL,0,1,'2027-01-02 16:02:13.143588');
+INSERT INTO "patterncache_bookmarks" VALUES('pump_weather','erp','20270102T183056-c8eb4252',NULL,0,1,'2027-01-02 18:30:56.566505');
 CREATE TABLE patterncache_builds (
 	number INTEGER NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -48,14 +48,13 @@ CREATE TABLE patterncache_builds (
 	PRIMARY KEY (number), 
 	UNIQUE (id)
 );
-INSERT INTO "patterncache_builds" VALUES(1,'20270102T160212-e2d64435','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 16:02:12.862693','2027-01-02 16:02:13.112300','2027-01-02 16:02:13.108137','2027-01-02 16:02:13.203218',8,2,'20270102T160212-e2d64435',1,NULL,NULL,'{"seconds":{"search":0.1001436950000425,"write":0.13015620799978933,"cutover":0.011646138999822142},"requests":12,"bytes":15204,"peak_memory":138551296,"elements":{"site":1,"station":1,"pump":8},"filled":{"site":8,"station":8,"station__temp":8,"pump":8,"pump__flow":8,"pump__limit":8,"pump__limit__value":8},"missing":{},"emptied":{},"digest":"90b669d10d9ed105f64ad7c9468955501afaefa4c97a38a6929d170de71a9f95","added":8,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
-INSERT INTO "patterncache_builds" VALUES(2,'20270102T160213-a6c9f209','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 16:02:13.145916','2027-01-02 16:02:13.207941','2027-01-02 16:02:13.203218',NULL,7,2,'20270102T160213-a6c9f209',1,NULL,NULL,'{"seconds":{"search":0.02521877700019104,"write":0.01676332200077013,"cutover":0.016574428999774682},"requests":12,"bytes":13701,"peak_memory":139468800,"elements":{"site":1,"station":1,"pump":7},"filled":{"site":7,"station":7,"station__temp":7,"pump":7,"pump__flow":7,"pump__limit":7,"pump__limit__value":7},"missing":{},"emptied":{},"digest":"921c819ae5e6726c6c8bf06440c171f72a0f6387eb1c62b5015576cd761d9fdb","added":0,"removed":1,"changed":0,"removals":["site \\\\AF01\\Water\\North\\Site 001, station \\\\AF01\\Water\\North\\Site 001\\Weather Station, pump \\\\AF01\\Water\\North\\Site 001\\Pump Hall\\Pump 0001"],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(1,'20270102T183056-c8eb4252','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 18:30:56.334683','2027-01-02 18:30:56.460162','2027-01-02 18:30:56.456906','2027-01-02 18:30:56.618254',8,2,'20270102T183056-c8eb4252',1,NULL,NULL,'{"seconds":{"search":0.08944951900048181,"write":0.021635326000250643,"cutover":0.008833833000608138},"requests":12,"bytes":16231,"peak_memory":139141120,"elements":{"site":1,"station":1,"pump":8},"filled":{"site":8,"station":8,"station__temp":8,"pump":8,"pump__flow":8,"pump__limit":8,"pump__limit__value":8},"missing":{},"emptied":{},"digest":"90b669d10d9ed105f64ad7c9468955501afaefa4c97a38a6929d170de71a9f95","added":8,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(2,'20270102T183056-cf63a032','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 18:30:56.568561','2027-01-02 18:30:56.620724','2027-01-02 18:30:56.618254',NULL,7,2,'20270102T183056-cf63a032',1,NULL,NULL,'{"seconds":{"search":0.022106889000497176,"write":0.01789609399929759,"cutover":0.00946109699907538},"requests":12,"bytes":14612,"peak_memory":140058624,"elements":{"site":1,"station":1,"pump":7},"filled":{"site":7,"station":7,"station__temp":7,"pump":7,"pump__flow":7,"pump__limit":7,"pump__limit__value":7},"missing":{},"emptied":{},"digest":"921c819ae5e6726c6c8bf06440c171f72a0f6387eb1c62b5015576cd761d9fdb","added":0,"removed":1,"changed":0,"removals":["site \\\\AF01\\Water\\North\\Site 001, station \\\\AF01\\Water\\North\\Site 001\\Weather Station, pump \\\\AF01\\Water\\North\\Site 001\\Pump Hall\\Pump 0001"],"replacements":[],"stranded":0}');
 CREATE TABLE patterncache_caches (
 	pattern VARCHAR NOT NULL, 
 	build_id VARCHAR, 
 	last_read_at DATETIME, 
 	announced_revision VARCHAR, 
-	announced_by VARCHAR, 
 	successes INTEGER DEFAULT '0' NOT NULL, 
 	failures INTEGER DEFAULT '0' NOT NULL, 
 	mode VARCHAR, 
@@ -66,7 +65,7 @@ CREATE TABLE patterncache_caches (
 	observed_at DATETIME, 
 	PRIMARY KEY (pattern)
 );
-INSERT INTO "patterncache_caches" VALUES('pump_weather','20270102T160213-a6c9f209','2027-01-02 16:02:13.227108',NULL,NULL,2,0,'continuous','every 6 hours',NULL,0,'2027-01-02 22:02:13.145063','2027-01-02 16:02:13.145491');
+INSERT INTO "patterncache_caches" VALUES('pump_weather','20270102T183056-cf63a032','2027-01-02 18:30:56.631497',NULL,2,0,'continuous','every 6 hours',NULL,0,'2027-01-03 00:30:56.567820','2027-01-02 18:30:56.568149');
 CREATE TABLE patterncache_consumers (
 	id INTEGER NOT NULL, 
 	pattern VARCHAR NOT NULL, 
@@ -94,12 +93,12 @@ CREATE TABLE patterncache_parts (
 	digest VARCHAR NOT NULL, 
 	PRIMARY KEY (build_id, kind, position)
 );
-INSERT INTO "patterncache_parts" VALUES('20270102T160212-e2d64435','chunk',0,'246f11d8f9bb2e2c6542d82752c2b2bf5d077b7f');
-INSERT INTO "patterncache_parts" VALUES('20270102T160212-e2d64435','chunk',1,'394bcbe5f72fcc633888b2d63478353cb03743e0');
-INSERT INTO "patterncache_parts" VALUES('20270102T160212-e2d64435','index',0,'0559725392d491a4579a5886430ef5376559e230');
-INSERT INTO "patterncache_parts" VALUES('20270102T160213-a6c9f209','chunk',0,'c170235d2a0f73abe1078421bdeaa72dc2ee765d');
-INSERT INTO "patterncache_parts" VALUES('20270102T160213-a6c9f209','chunk',1,'9b563642c51669ca7f1411b61083b30c1a2dd84c');
-INSERT INTO "patterncache_parts" VALUES('20270102T160213-a6c9f209','index',0,'3a185481b1690014aa3eb50f7cc1da03b42907cf');
+INSERT INTO "patterncache_parts" VALUES('20270102T183056-c8eb4252','chunk',0,'246f11d8f9bb2e2c6542d82752c2b2bf5d077b7f');
+INSERT INTO "patterncache_parts" VALUES('20270102T183056-c8eb4252','chunk',1,'394bcbe5f72fcc633888b2d63478353cb03743e0');
+INSERT INTO "patterncache_parts" VALUES('20270102T183056-c8eb4252','index',0,'0559725392d491a4579a5886430ef5376559e230');
+INSERT INTO "patterncache_parts" VALUES('20270102T183056-cf63a032','chunk',0,'c170235d2a0f73abe1078421bdeaa72dc2ee765d');
+INSERT INTO "patterncache_parts" VALUES('20270102T183056-cf63a032','chunk',1,'9b563642c51669ca7f1411b61083b30c1a2dd84c');
+INSERT INTO "patterncache_parts" VALUES('20270102T183056-cf63a032','index',0,'3a185481b1690014aa3eb50f7cc1da03b42907cf');
 CREATE TABLE patterncache_usage (
 	pattern VARCHAR NOT NULL, 
 	day VARCHAR NOT NULL, 
@@ -124,10 +123,7 @@ CREATE TABLE patterncache_watermarks (
 	first_start BIGINT, 
 	claimed_by VARCHAR, 
 	PRIMARY KEY (consumer_id, "key")
-)
- WITHOUT ROWID
-
-;
+);
 INSERT INTO "patterncache_watermarks" VALUES(1,'k1aa93e68f0a7df2fdaec0f1e0b60bb019',1798761600000000,NULL,NULL);
 CREATE INDEX patterncache_builds_by_pattern ON patterncache_builds (pattern, number);
 CREATE UNIQUE INDEX patterncache_consumers_by_name ON patterncache_consumers (pattern, name);

@@ -9,11 +9,12 @@ from types import SimpleNamespace
 
 import pendulum
 import pytest
-from airflow.sdk import DAG, Connection, task
+from airflow.sdk import DAG, Asset, Connection, task
 from airflow.sdk.exceptions import (
     AirflowFailException,
     AirflowSensorTimeout,
     AirflowSkipException,
+    AirflowTaskTimeout,
     TaskDeferred,
 )
 from airflow.serialization.encoders import coerce_to_core_timetable
@@ -29,7 +30,7 @@ from airflow_provider_patterncache import (
     build_cache_group,
     lookup_macro,
 )
-from airflow_provider_patterncache.exceptions import ConfigurationError, UnavailableError
+from airflow_provider_patterncache.exceptions import ConfigurationError, NoConnectionError, UnavailableError
 from airflow_provider_patterncache.operators.base import TaskStopped
 from airflow_provider_patterncache.service.slices import SLICES_AT_ONCE, cut
 from airflow_provider_patterncache.simulator import Fault
@@ -123,6 +124,7 @@ def test_a_cache_dag_and_the_arguments_that_pass_through():
     assert (dag.is_paused_upon_creation, dag.max_active_runs, dag.catchup) == (False, 1, False)
     assert (dag.tags, dag.on_failure_callback) == ({"patterncache", "continuous", "water"}, print)
     assert "every 6 hours" in dag.description
+    assert dag.params["accept_removals"] is False
     assert [each.task_id for each in dag.topological_sort()] == ["plan", "build", "publish"]
     assert {(t.owner, t.pool, t.queue, t.retries, bool(t.execution_timeout)) for t in dag.tasks} == {
         ("plant", "af", "q", 5, True)
@@ -190,6 +192,72 @@ def test_a_stopped_task_records_its_build_as_abandoned(store, mocker):
     assert store.builds.history("pumps")[0].cause == "abandoned"
 
 
+def test_a_timeout_stays_a_timeout():
+    try:
+        raise AirflowTaskTimeout
+    except AirflowTaskTimeout:  # where Airflow calls it
+        assert PatternCacheBuildOperator(task_id="b", pattern=pumps()).on_kill() is None
+
+
+def test_a_connection_that_could_not_be_fetched_is_left_to_airflows_retries(sim, monkeypatch):
+    monkeypatch.delenv("AIRFLOW_CONN_PIWEBAPI_DEFAULT")
+    with pytest.raises(NoConnectionError):
+        PatternCacheBuildOperator(task_id="b", pattern=pumps()).execute({})
+
+
+def test_an_event_counts_as_sent_only_once_its_task_has_succeeded(sim):
+    def events(succeeds):
+        operator, sent = PatternCacheBuildOperator(task_id="b", pattern=pumps()), []
+        outlet = SimpleNamespace(add=lambda asset, extra: sent.append(extra["added"]))
+        operator.execute({"outlet_events": {operator.outlets[0]: outlet}})
+        for callback in operator.on_success_callback if succeeds else ():
+            callback({})
+        return sent
+
+    assert [events(succeeds) for succeeds in (False, True, True)] == [[20], [20], []]
+
+
+def test_accepting_one_caches_removals_leaves_the_guard_on_the_others_in_its_dag(hook, plant):
+    for each in (pumps(), pump_weather()):
+        hook.build(each)
+    plant.delete("South")
+    plant.delete(pump(1))
+    context = {"dag_run": SimpleNamespace(conf={"accept_removals_of": "pumps"})}
+    assert PatternCacheBuildOperator(task_id="b", pattern=pumps()).execute(context)["matches"] == 9
+    with pytest.raises(AirflowFailException, match="not published"):
+        PatternCacheBuildOperator(task_id="b", pattern=pump_weather()).execute(context)
+
+
+@pytest.mark.parametrize(
+    "add_group",
+    [
+        lambda **given: build_cache_group(pumps(), **given),
+        lambda **given: task.for_each_match(pumps(), consumer="c", start="1h", **given)(print)(),
+    ],
+)
+def test_a_groups_arguments_go_to_the_stage_that_they_are_about(add_group):
+    done = Asset("done")
+    with DAG("own", default_args={"max_active_tis_per_dagrun": 1, "do_xcom_push": False}) as dag:
+        add_group(outlets=[done], trigger_rule="all_done")
+    first, mapped, _ = stages = dag.topological_sort()
+    assert [done in stage.outlets for stage in stages] == [False, False, True]
+    assert [stage.trigger_rule for stage in stages] == ["all_done", "all_success", "all_success"]
+    assert (first.do_xcom_push, mapped.max_active_tis_per_dagrun) == (True, 1)
+
+
+def test_default_args_meant_for_other_operators_do_not_break_an_export(sim, tmp_path):
+    with DAG("own", default_args={"mode": "reschedule", "conn_id": "warehouse"}):
+        export = ExportMatchesOperator(task_id="e", pattern=pumps(), path=str(tmp_path / "x.csv"))
+    assert export.execute({}) == 20
+
+
+def test_a_pattern_given_by_name_follows_edits_of_its_file(hook, tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__PATTERNCACHE__DEFINITIONS", str(file := tmp_path / "p.yaml"))
+    for template, matches in (("Pump", 20), ("Site", 2)):
+        file.write_text(rf"patterns: {{p: {{database: \\AF01\Water, roles: {{r: {{template: {template}}}}}}}}}")
+        assert len(hook.matches("p")) == matches
+
+
 def sensor(pattern=None, **settings):
     return CachedMatchesSensor(task_id="s", pattern=pattern or pumps(), poke_interval=0.01, **settings)
 
@@ -249,6 +317,12 @@ def test_a_deferred_sensor_honours_the_same_conditions(hook):
 def test_polling_and_deferring_time_out_alike(sim, deferrable, soft_fail, error):
     with pytest.raises(error):
         sensor(timeout=0, deferrable=deferrable, soft_fail=soft_fail).execute({})
+
+
+def test_never_fail_holds_after_a_deferral(sim, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__PATTERNCACHE__STORE_CONN_ID", "nowhere")
+    with pytest.raises(AirflowSkipException):
+        sensor(deferrable=True, never_fail=True).resume_execution("look", {"deadline": "2099-01-01T00:00Z"}, {})
 
 
 def test_the_lookup_macro_knows_aliases_and_names_across_caches(hook):

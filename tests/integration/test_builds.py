@@ -391,11 +391,14 @@ def test_an_abandoned_build_is_marked_and_reclaimed(hook, store, travel):
 
 def test_a_change_is_announced_once_even_if_its_own_build_could_not(hook, store, plant):
     first = hook.build(pumps())
-    assert [store.builds.take_announcement(first) for _ in range(2)] == [True, True]  # the second is a retry
-    assert not store.builds.take_announcement(hook.build(pumps()))
+    assert store.builds.is_unannounced(first)
+    second = hook.build(pumps())  # the first one's task failed, so no event went out
+    assert store.builds.is_unannounced(second)
+    store.builds.mark_announced(second)
+    assert not store.builds.is_unannounced(hook.build(pumps()))
     plant.delete(pump(1))
     hook.build(pumps())  # from the command line, say
-    assert store.builds.take_announcement(hook.build(pumps()))
+    assert store.builds.is_unannounced(hook.build(pumps()))
 
 
 def test_ttl_is_restarted_by_reads_and_max_ttl_is_not(hook, store, travel):

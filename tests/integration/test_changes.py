@@ -5,6 +5,7 @@ import random
 import pytest
 
 from airflow_provider_patterncache.exceptions import BookmarkError, ConfigurationError
+from airflow_provider_patterncache.service import changes
 from tests.support.patterns import CACHED, pump, pumps
 
 pytestmark = pytest.mark.usefixtures("both_stores")
@@ -69,13 +70,30 @@ def test_a_page_has_a_limit(hook, subscribed):
         hook.changes(pumps(), "erp", limit=100_001)
 
 
+def test_small_pages_are_the_one_large_page_and_do_not_each_compare_the_builds(hook, plant, subscribed, mocker):
+    plant.rename("South", "East")
+    for number in (2, 7, 9):
+        plant.delete(pump(number))
+    plant.add_element(pump(7), template="Pump")
+    rebuilt = pumps({**CACHED, "chunk_size": 4})
+    hook.build(rebuilt)
+    whole, paged = hook.changes(rebuilt, "erp").changes, []
+    compare = mocker.spy(changes, "compare")
+    for _ in range(7):
+        page = hook.changes(rebuilt, "erp", limit=2)
+        paged += page
+        page.acknowledge()
+    assert (paged, len(whole), page.more, compare.call_count) == (whole, 14, False, 2)
+
+
 @pytest.mark.parametrize("seed", range(3))
-def test_a_mirror_that_applies_pages_and_sometimes_crashes_ends_up_equal(hook, plant, seed):
+def test_a_mirror_that_applies_pages_and_sometimes_crashes_ends_up_equal(hook, plant, seed, monkeypatch):
+    monkeypatch.setattr(changes, "_NOTES_PER_PART", seed + 2)
     rng, mirror, wanted = random.Random(seed), {}, pumps({**CACHED, "max_removed": "100%"})
 
     def apply(acknowledge):
         page = hook.changes(wanted, "erp", limit=rng.randint(1, 8))
-        for kind, match, _ in page:
+        for kind, match, *_ in page:
             if kind == "removed":
                 mirror.pop(match.key, None)
             else:

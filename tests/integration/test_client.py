@@ -18,7 +18,7 @@ from airflow_provider_patterncache.exceptions import (
     UnavailableError,
 )
 from airflow_provider_patterncache.piwebapi import transport
-from airflow_provider_patterncache.piwebapi.attributes import TimedValue
+from airflow_provider_patterncache.piwebapi.current import TimedValue
 from airflow_provider_patterncache.piwebapi.database import _Named
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.piwebapi.recorded import _Stream
@@ -240,6 +240,76 @@ def test_one_failed_item_is_not_read_as_missing(hook, sim, route):
     assert len(hook.matches(wanted)) == 20
 
 
+@pytest.fixture
+def spoil(monkeypatch):
+    """Has a function edit each object in the server's replies."""
+
+    def install(edit):
+        send = transport.Transport.send
+
+        def edited(*arguments, **settings):
+            answer = send(*arguments, **settings)
+            body = json.loads(answer.body, object_hook=lambda found: edit(found) or found)
+            return answer._replace(body=json.dumps(body).encode())
+
+        monkeypatch.setattr(transport.Transport, "send", edited)
+
+    return install
+
+
+TIMED_OUT = {"Errors": [{"FieldName": "Value", "Message": ["[-10722] Timeout on PI RPC"]}]}
+
+
+def test_a_value_that_could_not_be_read_is_not_one_of_bad_quality(hook, spoil):
+    spoil(lambda found: "Good" in found and {**found, "Value": None, **TIMED_OUT})
+    with pytest.raises(UnavailableError, match="Timeout on PI RPC"):
+        hook.matches(pumps(cache=None, where={"Flow": {"gte": 0}}))
+
+
+def test_an_ancestor_that_comes_with_errors_is_not_taken_for_one_with_a_single_parent(hook, spoil):
+    spoil(lambda found: found.get("Name") == "Pump Hall" and {**found, "Paths": None, **TIMED_OUT})
+    with pytest.raises(UnavailableError, match="Pump Hall"):
+        hook.matches(pump_weather(cache=None))
+
+
+def test_a_server_that_is_not_found_does_not_make_an_attribute_missing(hook, spoil):
+    lost = {"Object": None, "Exception": {"Errors": ["Server not found"]}}
+    spoil(lambda found: "Pump 0001|" in found.get("Identifier", "") and {**found, **lost})
+    assert len(hook.matches(pumps(cache=None, where={"Rating": {"gt": 0}}))) == 20
+
+
+def test_an_attribute_is_missing_whichever_status_says_so(hook, sim):
+    sim.behaviour = Behaviour(not_found_status=400)
+    sim.inject(Fault("item_error", path="attributes/multiple", times=None))
+    assert len(hook.matches(pumps(cache=None, where={"Nothing": {"exists": False}}))) == 20
+
+
+def test_a_point_is_read_as_a_stream_when_its_set_is_refused(hook, sim, plant):
+    plant.break_point(pump(1), "Flow")
+    sim.inject(Fault("status", status=409, path="streamsets/value", times=None))
+    assert len(hook.matches(pumps(cache=None, where={"Flow": {"gte": -1e9}, "Rating": {"gt": 0}}))) == 19
+
+
+@pytest.mark.parametrize("folds", [True, False])
+def test_letter_case_outside_ascii_does_not_matter_whatever_the_server_does(hook, sim, plant, folds):
+    sim.behaviour, seen = Behaviour(fold_non_ascii=folds), []
+    for number, name in ((1, "É-1"), (2, "Ö-1")):
+        plant.set_attribute(pump(number), "Débit", 5)
+        plant.add_event_frame(name, "2020-01-01T00:00:00Z", "2020-01-01T01:00:00Z", elements=[pump(number)])
+        plant.rename(pump(number), name)
+    assert names(hook.matches(pumps(cache=None, name="é-*", where={"DÉBIT": 5}))) == ["É-1"]
+    frames = TimeFramePattern(name="runs", database=DATABASE, frames={"element": "é-*", "name": "?-1"})
+    hook.for_each(frames, lambda frame: seen.append(frame.name), consumer="c", start="2020-01-01T00:00Z")
+    assert seen == ["É-1"]
+
+
+def test_a_refused_batch_gives_the_servers_reason(hook, sim):
+    sim.plant = generate_plant(1, 300)
+    sim.inject(Fault("status", status=403, path="^batch"))
+    with pytest.raises(LoginRefusedError, match="batch answered 403: The request failed on the server"):
+        hook.matches(pumps(cache=None, where={"Rating": {"gt": 0}}))
+
+
 def test_a_rate_limit_inside_batches_is_waited_out(hook, sim, connect):
     sim.plant = generate_plant(1, 300)
     sim.behaviour = Behaviour(rate_limit=40, rate_window=0.05, static_in_streamsets="omitted")
@@ -300,6 +370,5 @@ def test_recorded_replies_are_read_as_they_were_meant():
     streams = read("2018-streamset-recorded-truncated", Items[_Stream])
     assert [(len(stream.items), len(id_only(stream.web_id))) for stream in streams] == [(1000, 71)] * 6
     summary = json.loads(shared_data("responses/2023-streamset-summary-value-error.json").read_bytes())
-    failed = interpret("GET", 200, json.dumps(summary["Items"][0]["Items"][0]["Value"]).encode(), TimedValue)
-    assert failed.errors
-    assert failed.usable() is None
+    with pytest.raises(UnavailableError, match="Cannot do summary calculation"):
+        interpret("GET", 200, json.dumps(summary["Items"][0]["Items"][0]["Value"]).encode(), TimedValue)

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs
 import pytest
 import spnego
 
+from airflow_provider_patterncache.demo.airflow import free_port
 from airflow_provider_patterncache.exceptions import (
     ConfigurationError,
     EndpointError,
@@ -21,7 +22,7 @@ from airflow_provider_patterncache.exceptions import (
 from airflow_provider_patterncache.service.build import plan, write_slice
 from tests.support.gateway import Authority, gateway, proxy
 from tests.support.patterns import pump_weather
-from tests.support.servers import free_port, program, serving, unavailable
+from tests.support.servers import program, serving, unavailable
 
 SECRET = "correct-horse-battery"
 

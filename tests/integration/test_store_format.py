@@ -49,9 +49,17 @@ def test_the_default_store_is_a_file_in_airflow_home(monkeypatch, tmp_path):
     assert store_url().database == str(tmp_path / "patterncache.db")
 
 
-@pytest.mark.parametrize("executor", ["CeleryExecutor", "LocalExecutor,k:some.package.KubernetesExecutor"])
-def test_sqlite_is_refused_under_an_executor_with_several_machines(hook, monkeypatch, executor):
-    monkeypatch.setenv("AIRFLOW__CORE__EXECUTOR", executor)
+@pytest.mark.parametrize(
+    "setting",
+    [
+        ("AIRFLOW__CORE__EXECUTOR", "CeleryExecutor"),
+        ("AIRFLOW__CORE__EXECUTOR", "LocalExecutor,k:some.package.KubernetesExecutor"),
+        ("AIRFLOW_IS_K8S_EXECUTOR_POD", "True"),
+        ("AIRFLOW_IS_EXECUTOR_CONTAINER", "true"),
+    ],
+)
+def test_sqlite_is_refused_under_an_executor_with_several_machines(hook, monkeypatch, setting):
+    monkeypatch.setenv(*setting)
     with pytest.raises(ConfigurationError, match="store_conn_id"):
         hook.build(pumps())
 

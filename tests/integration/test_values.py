@@ -111,6 +111,23 @@ def test_a_streams_passing_error_is_retried_and_a_lasting_outage_is_raised(hook,
         read(hook)
 
 
+@pytest.mark.parametrize(("kind", "status"), [("status", 500), ("status", 502), ("web_exception", 410)])
+def test_one_stream_that_keeps_failing_the_call_fails_only_its_own_match(hook, sim, kind, status):
+    bad = list(hook.matches(FLOWS))[3]
+    sim.inject(Fault(kind, status=status, path=bad["pump"].attributes["flow"].web_id, times=None))
+    values = read(hook)
+    assert (list(values.errors), len(values.windows)) == ([bad.key], 9)
+
+
+def test_an_outage_is_not_taken_for_many_bad_streams(hook, sim, connect):
+    connect(retries=0)
+    sim.plant = generate_plant(sites=1, pumps=1000)
+    sim.inject(Fault("status", status=500, path="recorded", times=None))
+    with pytest.raises(UnavailableError):
+        read(hook)
+    assert sum("recorded" in request.path for request in sim.log) < 16
+
+
 def test_as_a_pandas_frame(hook, plant):
     assert read(hook).to_pandas().empty
     plant.record(pump(1), "Flow", "2020-01-01T00:00:00.0000001Z", 1.5)

@@ -41,6 +41,7 @@ def every_route(api):
         (f"attributes/{status}/value", {}),
         ("streamsets/value", {"webId": [flow, broken, status, "nonsense"]}),
         ("streamsets/recorded", {"webId": [flow, broken, "nonsense"], **window}),
+        (f"streams/{flow}/value", {}),
         (f"streams/{flow}/recorded", window),
     ]
 

@@ -13,6 +13,8 @@ from urllib.parse import quote
 
 import pytest
 
+from airflow_provider_patterncache.demo.airflow import free_port
+
 
 def unavailable(what):
     """Skip, except where everything is meant to be installed."""
@@ -23,12 +25,6 @@ def unavailable(what):
 
 def program(name, *folders):
     return shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]])) or unavailable(name)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def eventually(look, seconds=30):

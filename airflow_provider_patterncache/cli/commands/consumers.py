@@ -13,7 +13,7 @@ from airflow_provider_patterncache.cli.commands.matches import readable
 from airflow_provider_patterncache.cli.output import Output
 from airflow_provider_patterncache.core import clock
 from airflow_provider_patterncache.core.job import watermark_subject
-from airflow_provider_patterncache.core.times import parse_time
+from airflow_provider_patterncache.core.times import parse_zoned_time
 from airflow_provider_patterncache.core.wording import suggest, timestamp
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
@@ -53,19 +53,17 @@ def watermarks(args: Namespace, output: Output) -> None:
         if args.carry[1] not in (match.key for match in PatternCacheHook().matches(patterns[args.name])):
             raise ConfigurationError(f"no match of '{args.name}' has the key {args.carry[1]}")
         log.info("%s is now at %s", args.carry[1], timestamp(marks.carry_over(*args.carry)))
-    elif count := marks.reset(None if args.reset == ["all"] else args.reset, _aware(args.to) if args.to else None):
+    elif count := marks.reset(None if args.reset == ["all"] else args.reset, _past_time(args.to) if args.to else None):
         log.info("reset %d watermarks", count)
     else:
         raise ConfigurationError(f"consumer '{args.consumer}' has no such watermarks")
 
 
-def _aware(typed: str) -> datetime:
+def _past_time(typed: str) -> datetime:
     try:
-        time = parse_time(typed)
+        time = parse_zoned_time(typed)
     except ValueError as error:
         raise ConfigurationError(str(error)) from error
-    if time.tzinfo is None:
-        raise ConfigurationError(f"'{typed}' needs a time zone, such as {time.isoformat()}Z")
     if time > clock.now():
         raise ConfigurationError(f"'{typed}' is in the future, so values yet to come would be skipped")
     return time

@@ -34,7 +34,7 @@ def diff(args: Namespace, output: Output) -> None:
     with inputs.resources_for(args.from_xml, pattern.database, pattern.conn_id, (base or pattern).conn_id) as resources:
         found = diffing.diff(resources, pattern, base=base, by_path=bool(args.from_xml) and not base)
     if found.changes or not output.for_people:
-        rows = ((kind, match.key, str(match), replaced_by) for kind, match, replaced_by in found.changes)
+        rows = ((kind, match.key, str(match), replaced_by) for kind, match, _, replaced_by in found.changes)
         output.rows(("change", "key", "match", "replaced_by"), rows)
     kinds = Counter(change.kind for change in found.changes)
     (output.text if output.for_people else log.info)(

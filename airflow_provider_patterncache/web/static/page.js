@@ -104,7 +104,7 @@ async function act(action, { name, dag, paused }) {
     if (!(await confirmed(`${dag} is paused, so a build would stay queued.`, "Resume and rebuild"))) return "";
     await setPaused(false);
   }
-  const conf = action === "accept" ? { accept_removals: true } : {};
+  const conf = action === "accept" ? { accept_removals_of: name } : {};
   await callAirflow("POST", `${route}/dagRuns`, { logical_date: null, conf });
   return `A run of ${dag} is queued.`;
 }

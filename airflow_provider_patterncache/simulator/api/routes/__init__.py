@@ -32,6 +32,7 @@ _ROUTES: dict[str, Callable[..., Reply]] = {
     "attributes/{}/value": streams.attribute_value,
     "streamsets/value": streams.set_value,
     "streamsets/recorded": streams.set_recorded,
+    "streams/{}/value": streams.stream_value,
     "streams/{}/recorded": streams.recorded,
 }
 

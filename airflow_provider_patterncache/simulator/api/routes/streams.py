@@ -20,17 +20,26 @@ _NOT_A_STREAM = "The attribute has no data reference, so it does not support thi
 
 
 def attribute_value(call: Call, web_id: str) -> Reply:
-    item = _unbroken(call, call.lookup.attribute(web_id))
+    item = call.lookup.attribute(web_id)
+    if not isinstance(item.attribute.source, Static):
+        raise ApiError(400, "This call is for attributes with no data reference; use the streams controller.")
+    return _value_now(call, item)
+
+
+def stream_value(call: Call, web_id: str) -> Reply:
+    call.parameters.refuse("time", "desiredUnits")
+    return _value_now(call, _stream(call, web_id))
+
+
+def _value_now(call: Call, item: ElementAttribute) -> Reply:
     build = event_builder(call, call.selection, item.attribute.source.unit)
     return Reply(build(readings.value_at(call, item, times.now())), items=1)
 
 
 def recorded(call: Call, web_id: str) -> Reply:
     call.parameters.refuse("desiredUnits")
-    item = _unbroken(call, call.lookup.attribute(web_id))
+    item = _stream(call, web_id)
     source = item.attribute.source
-    if isinstance(source, Static) and call.behaviour.static_in_streamsets != "included":
-        raise ApiError(409, _NOT_A_STREAM)
     read = readings.range_reader(call)
     values = list(map(event_builder(call, call.selection.below("Items"), source.unit), read(item)))
     build = call.selection.builder({"UnitsAbbreviation": lambda _: source.unit}, Items=lambda _: values)
@@ -115,7 +124,10 @@ def _members(call: Call) -> tuple[list[ElementAttribute], dict[str, ApiError]]:
     return members, unknown
 
 
-def _unbroken(call: Call, item: ElementAttribute) -> ElementAttribute:
+def _stream(call: Call, web_id: str) -> ElementAttribute:
+    item = call.lookup.attribute(web_id)
+    if isinstance(item.attribute.source, Static) and call.behaviour.static_in_streamsets != "included":
+        raise ApiError(409, _NOT_A_STREAM)
     if readings.is_broken(call, item):
         raise ApiError(410, POINT_IS_GONE)
     return item

@@ -60,7 +60,6 @@ def upgrade() -> None:
         sa.Column("build_id", sa.String(), nullable=True),
         sa.Column("last_read_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("announced_revision", sa.String(), nullable=True),
-        sa.Column("announced_by", sa.String(), nullable=True),
         sa.Column("successes", sa.Integer(), server_default="0", nullable=False),
         sa.Column("failures", sa.Integer(), server_default="0", nullable=False),
         sa.Column("mode", sa.String(), nullable=True),
@@ -120,14 +119,16 @@ def upgrade() -> None:
     op.create_table(
         "patterncache_watermarks",
         sa.Column("consumer_id", sa.Integer(), nullable=False),
-        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("key", sa.String().with_variant(sa.String(collation="C"), "postgresql"), nullable=False),
         sa.Column("mark", sa.BigInteger(), nullable=True),
         sa.Column("first_start", sa.BigInteger(), nullable=True),
         sa.Column("claimed_by", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("consumer_id", "key"),
-        sqlite_with_rowid=False,
     )
-    if op.get_bind().dialect.name == "postgresql":  # compressing would slow every read
+    if op.get_bind().dialect.name == "postgresql":
+        # Room for each row's next version on its own page, which spares the index.
+        op.execute("ALTER TABLE patterncache_watermarks SET (fillfactor = 45)")
+        # Compressing would slow every read.
         op.execute("ALTER TABLE patterncache_blobs ALTER COLUMN data SET STORAGE EXTERNAL")
     _create_status_view()
 
