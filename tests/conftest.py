@@ -61,11 +61,19 @@ def postgres():
         yield server
 
 
+@pytest.fixture
+def postgres_database(postgres):
+    """Dropped at once: deleting every test's files at the end, once they have reached the disk, takes minutes."""
+    connection = postgres.new_database()
+    yield connection
+    postgres.drop_database(connection["schema"])
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def both_stores(request, sim, monkeypatch):
     """Runs a test on each kind of store. Ask for it before ``store``."""
     if request.param == "postgresql":
-        connection = request.getfixturevalue("postgres").new_database()
+        connection = request.getfixturevalue("postgres_database")
         monkeypatch.setenv("AIRFLOW_CONN_PATTERNCACHE_TEST_STORE", json.dumps(connection))
     return request.param
 

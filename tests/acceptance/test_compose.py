@@ -21,6 +21,12 @@ from tests.support.servers import program, serving
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = (ROOT / "docker-compose.yaml").read_text()
+# Left to Celery, one worker may take every slice.
+ROUTING = """
+def task_instance_mutation_hook(task_instance):
+    if task_instance.map_index > 0:
+        task_instance.queue = f"worker-{task_instance.map_index}"
+"""
 
 
 @pytest.fixture
@@ -72,14 +78,17 @@ def test_a_build_spreads_over_two_workers_that_share_no_folder(secrets, postgres
         stack.enter_context(serving(redis, redis_port, cwd=tmp_path))
         stack.enter_context(serving(simulator, simulator_port, env=airflow.environment))
         stack.enter_context(airflow)
+        (airflow.home / "config").mkdir()
+        (airflow.home / "config/airflow_local_settings.py").write_text(ROUTING)
         subprocess.run(services["init"]["command"], env=airflow.environment, check=True)
         for name in ("api-server", "dag-processor"):
             airflow.spawn(name, *services[name]["command"])
         airflow.spawn("triggerer", *services["triggerer"]["command"], "--skip-serve-logs")
-        for name in ("worker-1", "worker-2"):  # two slots each, so three slices cannot all go to one
+        for name in ("worker-1", "worker-2"):
             own = {"AIRFLOW_HOME": str(tmp_path / name), "AIRFLOW__CORE__DAGS_FOLDER": str(tmp_path / name / "dags")}
             shutil.copytree(dags, tmp_path / name / "dags")
-            airflow.spawn(name, *services[name]["command"], "--skip-serve-logs", "-H", name, **own)
+            options = ["--skip-serve-logs", "-H", name, "-q", f"default,{name}"]
+            airflow.spawn(name, *services[name]["command"], *options, **own)
         airflow.wait_for_dags({"example_read_store", "patterncache__pump_weather"})
         logs = [airflow.home / f"logs/worker-{number}.log" for number in (1, 2)]
         airflow.wait_for("the workers", lambda: all(" ready." in log.read_text() for log in logs))

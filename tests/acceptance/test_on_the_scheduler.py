@@ -141,3 +141,9 @@ def test_airflows_own_command_finds_connections_and_paused_dags_in_its_database(
     airflow.api("dags/patterncache__nightly?update_mask=is_paused", "PATCH", is_paused=True)
     assert json.loads(airflow.run("patterncache", "status", "nightly", "-o", "json"))[0]["state"] == "Paused"
     airflow.api("dags/patterncache__nightly?update_mask=is_paused", "PATCH", is_paused=False)
+
+
+def test_a_cache_that_a_subclass_builds_is_known_by_its_dag(airflow):
+    assert rest.finished(airflow, "own_operator")["state"] == "success"
+    (status,) = json.loads(airflow.run("patterncache", "status", "subclassed", "-o", "json"))
+    assert (status["dag_id"], status["matches"]) == ("own_operator", 2)

@@ -29,7 +29,7 @@ def rows(hook, plant):
 @pytest.fixture(params=["sqlite", "postgresql"])
 def warehouse(request, tmp_path, monkeypatch):
     on_disk = {"conn_type": "sqlite", "host": str(tmp_path / "warehouse.db")}
-    connection = on_disk if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+    connection = on_disk if request.param == "sqlite" else request.getfixturevalue("postgres_database")
     monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
 
     def query(sql):

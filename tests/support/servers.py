@@ -79,17 +79,23 @@ class Postgres:
 
     def new_database(self):
         """As the fields of an Airflow connection."""
-        import psycopg
-
         name = f"test_{secrets.token_hex(4)}"
-        login = {"host": "127.0.0.1", "port": self.port, "password": self.password}
-        with psycopg.connect(**login, user="tester", dbname="postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return {"conn_type": "postgres", "login": "tester", "schema": name, **login}
+        self._administer(f"CREATE DATABASE {name}")
+        address = {"host": "127.0.0.1", "port": self.port, "schema": name}
+        return {"conn_type": "postgres", "login": "tester", "password": self.password, **address}
+
+    def drop_database(self, name):
+        self._administer(f"DROP DATABASE {name} WITH (FORCE)")
 
     def address(self, database):
         """What follows the scheme in its URL."""
         return f"tester:{quote(self.password, safe='')}@127.0.0.1:{self.port}/{database}"
+
+    def _administer(self, statement):
+        import psycopg
+
+        with psycopg.connect(f"postgresql://{self.address('postgres')}", autocommit=True) as connection:
+            connection.execute(statement)
 
     def _run(self, name, *arguments):
         command = [self._bin / name, *arguments]

@@ -34,6 +34,14 @@ with DAG("own_builds", schedule="@once"):
     ExportMatchesOperator(task_id="export", pattern=alone.output, conn_id="warehouse", table="sites")
     build_cache_group(own("grouped", template="Region"))
 
+
+class OwnOperator(PatternCacheBuildOperator):
+    pass
+
+
+with DAG("own_operator", schedule="@once"):
+    OwnOperator(task_id="build", pattern=own("subclassed", template="Region"))
+
 with DAG("on_change", schedule=cache_asset("pumps")):
 
     @task.for_each_match("pumps", consumer="lake", start="1 hour", lag="0 s")
