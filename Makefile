@@ -24,6 +24,7 @@ lint: .venv/.dev  ## Check style, types and the import contracts
 
 bench: .venv/.dev  ## Time each interface beside the alternatives; BENCH=quick skips the large sizes
 	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/rivals -c constraints.txt pi-web-sdk
+	$(BIN)/python -m compileall -q airflow_provider_patterncache  # as installing a wheel does
 	PYTHONPATH=.venv/rivals $(BIN)/python -m benchmarks $(BENCH)
 
 .env:  ## Write random secrets for docker-compose.yaml

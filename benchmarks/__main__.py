@@ -2,6 +2,7 @@
 
 import os
 import platform
+import signal
 import sys
 import tempfile
 from importlib import import_module
@@ -12,6 +13,7 @@ SECTIONS = ("builds", "reads", "million", "shapes", "commands", "scheduler")
 def main(arguments: list[str]) -> None:
     for name in [name for name in os.environ if name.startswith("AIRFLOW")]:
         del os.environ[name]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinding stops the servers
     scale = 10 if "quick" in arguments else 1
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}; sizes divided by {scale}")
     with tempfile.TemporaryDirectory(prefix="patterncache-bench-") as home:

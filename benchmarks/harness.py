@@ -112,9 +112,14 @@ def _kilobytes(field: str) -> int:
 
 
 def measure(
-    work: Callable[[], Any], server: Server | None = None, *, repeats: int = 1, prepare: Callable[[], object] = list
+    work: Callable[[], Any],
+    server: Server | None = None,
+    *,
+    repeats: int = 1,
+    prepare: Callable[[], object] = list,
+    finish: Callable[[Any], Any] = lambda result: result,
 ) -> Cost:
-    """With repeats, the time is their median within one process."""
+    """With repeats, the time is their median within one process. ``prepare`` and ``finish`` are not timed."""
 
     def in_child(pipe: Connection) -> None:
         gc.freeze()  # as Airflow's workers do before they fork a task
@@ -125,6 +130,7 @@ def measure(
             started = time.perf_counter()
             result = work()
             times.append(time.perf_counter() - started)
+            result = finish(result)
         pipe.send((median(times), (_kilobytes("VmHWM") - before) / 1024, result))
 
     before = server.call(_totals) if server else (0, 0, 0)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from airflow_provider_patterncache import Window
 from airflow_provider_patterncache.hooks.connections import store_url
+from airflow_provider_patterncache.service.read import Matches
 from airflow_provider_patterncache.simulator import generate_plant
 from benchmarks import rivals
 from benchmarks.builds import WANTED, build, rival
@@ -41,8 +42,20 @@ def read_theirs() -> int:
     return sum(1 for match in rivals.read_rows(sa.create_engine(store_url())) if match["pump"]["Id"])
 
 
-def first_match(mode: str = "auto") -> None:
-    next(HOOK.matches(WANTED, mode))
+def for_each() -> int:
+    return HOOK.for_each(WANTED, lambda match: None, consumer="each", start="1h").windows
+
+
+def search_live() -> int:
+    return len(HOOK.matches(WANTED, "live"))
+
+
+def first_match(mode: str = "auto", server: Server | None = None, repeats: int = 1) -> Cost:
+    def work() -> Matches:
+        next(matches := HOOK.matches(WANTED, mode))
+        return matches
+
+    return measure(work, server, repeats=repeats, finish=Matches.close)
 
 
 def run(scale: int) -> None:
@@ -64,9 +77,9 @@ def _one_store(server: Server, store: str) -> None:
     ours, theirs = (sorted(side)[2] for side in zip(*turns, strict=True))
     show(f"All {ours.result:,} matches", ours, f"(b) takes {duration(theirs.seconds)}: {times(theirs, ours)}")
     show("All flat rows", measure(lambda: deque(HOOK.matches(WANTED).rows(), 0), server, repeats=3), "")
-    live = measure(partial(first_match, "live"))
+    live = first_match("live")
     for work, repeats in (("First match, in a new process", 1), ("First match, again", 21)):
-        cost = measure(first_match, server, repeats=repeats)
+        cost = first_match("auto", server, repeats)
         show(work, cost, f"live takes {duration(live.seconds)}: {times(live, cost)}")
     keys = cache(lambda: [match.key for match in HOOK.matches(WANTED)])
     marks, minutes = partial(HOOK.watermarks, WANTED, "lake"), count()
@@ -78,8 +91,9 @@ def _one_store(server: Server, store: str) -> None:
     }.items():
         cost = measure(action, server, repeats=3, prepare=keys)
         show(work, cost, f"{ours.result / cost.seconds:,.0f} a second")
-    cost = measure(lambda: HOOK.for_each(WANTED, lambda match: None, consumer="each", start="1h"), server)
-    show("`for_each` with an empty function", cost, f"{ours.result / cost.seconds:,.0f} a second")
+    for work in ("`for_each` with an empty function, first run", "`for_each`, next run"):
+        cost = measure(for_each, server)
+        show(work, cost, f"{cost.result / cost.seconds:,.0f} a second")
 
 
 def _values(scale: int) -> None:

@@ -5,11 +5,13 @@ import shutil
 import time
 from datetime import datetime
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import requests
+from more_itertools import map_reduce
 
 from airflow_provider_patterncache.demo.airflow import LocalAirflow, free_port
 from airflow_provider_patterncache.simulator import generate_plant
@@ -17,7 +19,7 @@ from benchmarks.builds import WANTED, build
 from benchmarks.commands import write_definitions
 from benchmarks.harness import HOOK, Server, duration, measure, row, serving, table
 from benchmarks.million import PUMP
-from benchmarks.reads import first_match
+from benchmarks.reads import search_live
 from tests.support import rest
 
 LATER = {"every": "6 hours", "starts": "2099-01-01"}
@@ -53,7 +55,7 @@ def _one_size(server: Server, home: Path, size: int) -> dict[str, str]:
     (dags / "patterns").mkdir(exist_ok=True)
     write_definitions(dags / "patterns/bench.yaml", ["bench"], cache=LATER)
     settings = {name: value for name, value in os.environ.items() if "_CONN_" in name}
-    server.warm(partial(first_match, "live"))
+    server.warm(search_live)
     found = {"Build through the Python API": duration(measure(build).seconds)}
     with LocalAirflow(
         home, dags, settings | {"AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "9999"}, free_port()
@@ -65,9 +67,9 @@ def _one_size(server: Server, home: Path, size: int) -> dict[str, str]:
         tasks = rest.tasks(airflow, _run(airflow, "through_the_store"))
         if size <= 100_000:
             tasks += rest.tasks(airflow, _run(airflow, "through_xcom"))
-        for task in sorted(tasks, key=lambda task: task["start_date"]):
-            if task["map_index"] < 1:
-                found[f"Task `{task['task_id']}`"] = duration(_seconds(task))
+        tasks.sort(key=itemgetter("start_date"))
+        for task_id, spans in map_reduce(tasks, itemgetter("task_id"), _seconds).items():
+            found[f"Task `{task_id}`" + (", the longest" if len(spans) > 1 else "")] = duration(max(spans))
 
         many = [f"cache_{number}" for number in range(499)]
         (dags / "many").mkdir()

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from more_itertools import padded
+
+from airflow_provider_patterncache import Pattern
 from airflow_provider_patterncache.simulator import Plant, generate_plant
 from benchmarks.harness import HOOK, duration, measure, new_store, pattern, pump_weather, row, serving, table
 
@@ -69,19 +72,21 @@ SHAPES: dict[str, tuple[Callable[[int], Plant], dict[str, Any], dict[str, Any]]]
     "Five attributes": (usual, pump_weather(attributes=FIVE), {}),
     "A narrow root": (usual, pump_weather(), {"root": r"North\Site 001"}),
 }
+ALSO_AT_A_MILLION = {"One station, all the pumps", "A narrow root"}
+
+
+def _build(plant: Callable[[], Plant], wanted: Pattern) -> str:
+    with serving(plant) as server:
+        server.warm(lambda: len(HOOK.matches(wanted, "live")))
+        new_store()
+        cost = measure(lambda: HOOK.build(wanted).matches, server)
+    return f"{cost.result:,}; {duration(cost.seconds)}; {cost.requests:,}; {cost.megabytes:.0f} MB"
 
 
 def run(scale: int) -> None:
-    sizes = (20_000 // scale, 100_000 // scale) if scale == 1 else (4000, 20_000)
-    table(
-        "Other shapes: matches, build time, AF requests, added memory", "Shape", *(f"{size:,} pumps" for size in sizes)
-    )
+    sizes = (20_000, 100_000, 1_000_000) if scale == 1 else (4000, 20_000, 100_000)
+    table("Other shapes: matches, build time, AF requests, added memory", "Shape", *(f"{n:,} pumps" for n in sizes))
     for name, (make, roles, settings) in SHAPES.items():
-        cells, wanted = [], pattern(roles, **settings)
-        for size in sizes:
-            with serving(partial(make, size)) as server:
-                server.warm(lambda wanted=wanted: len(HOOK.matches(wanted, "live")))
-                new_store()
-                cost = measure(lambda wanted=wanted: HOOK.build(wanted).matches, server)
-            cells.append(f"{cost.result:,}; {duration(cost.seconds)}; {cost.requests:,}; {cost.megabytes:.0f} MB")
-        row(name, *cells)
+        tried = sizes if name in ALSO_AT_A_MILLION else sizes[:-1]
+        cells = [_build(partial(make, size), pattern(roles, **settings)) for size in tried]
+        row(name, *padded(cells, "", len(sizes)))

@@ -1,8 +1,10 @@
 """Airflow DAGs that hand every match to a later task: through the store, and (d) through XCom."""
 
+import os
+
 from airflow.sdk import DAG, task
 
-from airflow_provider_patterncache import CachedMatchesSensor, PatternCacheHook, for_each_match
+from airflow_provider_patterncache import CachedMatchesSensor, ExportMatchesOperator, PatternCacheHook, for_each_match
 
 with DAG("through_the_store", schedule=None):
 
@@ -14,7 +16,8 @@ with DAG("through_the_store", schedule=None):
     def each(matches: list) -> None:
         pass
 
-    read_by_reference(CachedMatchesSensor(task_id="sensor", pattern="bench").output) >> each()
+    export = ExportMatchesOperator(task_id="export", pattern="bench", path=f"{os.environ['AIRFLOW_HOME']}/rows.parquet")
+    read_by_reference(CachedMatchesSensor(task_id="sensor", pattern="bench").output) >> export >> each()
 
 with DAG("through_xcom", schedule=None):
 
