@@ -29,16 +29,12 @@ if TYPE_CHECKING:
     from airflow_provider_patterncache.hooks.macros import lookup_macro as lookup_macro
     from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook as PatternCacheHook
     from airflow_provider_patterncache.operators.assets import cache_asset as cache_asset
-    from airflow_provider_patterncache.operators.build import (
-        PatternCacheBuildOperator as PatternCacheBuildOperator,
-    )
+    from airflow_provider_patterncache.operators.build import PatternCacheBuildOperator as PatternCacheBuildOperator
     from airflow_provider_patterncache.operators.build import build_cache_group as build_cache_group
     from airflow_provider_patterncache.operators.export import ExportMatchesOperator as ExportMatchesOperator
     from airflow_provider_patterncache.operators.for_each import ForEachMatchOperator as ForEachMatchOperator
     from airflow_provider_patterncache.operators.for_each import for_each_match as for_each_match
-    from airflow_provider_patterncache.sensors.cached_matches import (
-        CachedMatchesSensor as CachedMatchesSensor,
-    )
+    from airflow_provider_patterncache.sensors.cached_matches import CachedMatchesSensor as CachedMatchesSensor
 
 _MODULES = {
     "Cache": "core.cache",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentTypeError
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 
@@ -27,7 +28,7 @@ def switch(flag: str, help: str) -> Option:
     return option(flag, help=help, action="store_true")
 
 
-def _number(lowest: int, highest: int) -> Any:
+def _number(lowest: int, highest: int) -> Callable[[str], int]:
     def parse(typed: str) -> int:
         digits = typed.replace(",", "").replace("_", "")
         if not digits.isdecimal() or not lowest <= int(digits) <= highest:

@@ -7,13 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain, product, repeat
 
-from airflow_provider_patterncache.core.conditions import (
-    Reading,
-    compile_condition,
-    filing_keys,
-    probing_keys,
-    reading,
-)
+from airflow_provider_patterncache.core.conditions import Reading, compile_condition, filing_keys, probing_keys, reading
 from airflow_provider_patterncache.core.hierarchy import Hierarchy, Node, Wanted
 from airflow_provider_patterncache.core.match import Attribute
 from airflow_provider_patterncache.core.relations import Ancestry

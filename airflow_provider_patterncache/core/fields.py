@@ -28,11 +28,7 @@ class Model(BaseModel):
     """Frozen, and strict about its keys."""
 
     model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        validate_by_name=True,
-        serialize_by_alias=True,
-        defer_build=True,
+        frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True, defer_build=True
     )
 
     @model_validator(mode="before")

@@ -16,12 +16,7 @@ from airflow_provider_patterncache.core.fields import Location, Mistakes
 from airflow_provider_patterncache.core.frames import TimeFramePattern
 from airflow_provider_patterncache.core.pattern import Pattern
 from airflow_provider_patterncache.core.wording import suggest
-from airflow_provider_patterncache.exceptions import (
-    ConfigurationError,
-    DefinitionError,
-    Problem,
-    UnknownNameError,
-)
+from airflow_provider_patterncache.exceptions import ConfigurationError, DefinitionError, Problem, UnknownNameError
 
 log = logging.getLogger(__name__)
 

@@ -11,14 +11,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from airflow_provider_patterncache.core.cache import Cache
-from airflow_provider_patterncache.core.fields import (
-    DatabasePath,
-    ElementPath,
-    Location,
-    Mistakes,
-    Model,
-    Texts,
-)
+from airflow_provider_patterncache.core.fields import DatabasePath, ElementPath, Location, Mistakes, Model, Texts
 from airflow_provider_patterncache.core.role import Role, identifier
 from airflow_provider_patterncache.core.wording import suggest
 from airflow_provider_patterncache.exceptions import ConfigurationError

@@ -27,13 +27,7 @@ class Ancestry:
     """
 
     def __init__(
-        self,
-        hierarchy: Hierarchy,
-        uppers: Sequence[Node],
-        lowers: Sequence[Node],
-        *,
-        direct: bool,
-        primary: bool,
+        self, hierarchy: Hierarchy, uppers: Sequence[Node], lowers: Sequence[Node], *, direct: bool, primary: bool
     ) -> None:
         self.doubtful = False
         self._hierarchy, self._direct, self._primary = hierarchy, direct, primary

@@ -137,8 +137,7 @@ Names = Annotated[
     NameFilter, BeforeValidator(_short_for("in"), json_schema_input_type=Scalar | list[Scalar] | NameFilter)
 ]
 Test = Annotated[
-    Condition,
-    BeforeValidator(_short_for("equals", "in"), json_schema_input_type=Scalar | list[Scalar] | Condition),
+    Condition, BeforeValidator(_short_for("equals", "in"), json_schema_input_type=Scalar | list[Scalar] | Condition)
 ]
 Stored = Annotated[AttributeSpec, BeforeValidator(_short_for("path"), json_schema_input_type=str | AttributeSpec)]
 Alias = Annotated[str, AfterValidator(identifier("alias"))]

@@ -147,6 +147,7 @@ class Status:
             "outdated": bool(self.outdated),
             "overdue": self.overdue,
             "cadence": self.cadence,
+            "dag_id": self.declared.dag_id,
             "matches": current and current.matches,
             **{name: current and getattr(current.report, name) for name in ("added", "removed", "changed")},
             "build_id": current and current.id,

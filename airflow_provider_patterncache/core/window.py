@@ -119,10 +119,7 @@ class Values:
     """
 
     def __init__(
-        self,
-        windows: Sequence[Window],
-        aliases: Sequence[tuple[str, str]],
-        streams: Mapping[str, list[Sample] | str],
+        self, windows: Sequence[Window], aliases: Sequence[tuple[str, str]], streams: Mapping[str, list[Sample] | str]
     ) -> None:
         self.errors = {
             window.key: f"{attribute} could not be read: {fault}"
@@ -161,7 +158,4 @@ class Values:
                 samples = self._streams[web_id]
                 first, stop = (bisect_left(samples, edge, key=itemgetter(0)) for edge in span)
                 match_key = window.match and window.match.key
-                yield (
-                    (match_key, window.frame and window.frame.id, element_id, attribute),
-                    samples[first:stop],
-                )
+                yield (match_key, window.frame and window.frame.id, element_id, attribute), samples[first:stop]

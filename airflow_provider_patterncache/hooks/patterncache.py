@@ -106,13 +106,7 @@ class PatternCacheHook(BaseHook):
         return consume_whole(self.get_conn(), find_job(pattern, settings), clock.now(), function, {})
 
     def changes(
-        self,
-        pattern: PatternLike,
-        consumer: str,
-        *,
-        limit: int = 100_000,
-        resync: bool = False,
-        peek: bool = False,
+        self, pattern: PatternLike, consumer: str, *, limit: int = 100_000, resync: bool = False, peek: bool = False
     ) -> Changes:
         """
         One page of the net changes since that consumer's bookmark. ``acknowledge()`` on it moves the bookmark.

@@ -146,11 +146,7 @@ def add_build_tasks(pattern: PatternLike, accept_removals: bool | str = False, *
 
 
 def build_cache_group(
-    pattern: PatternLike,
-    *,
-    group_id: str | None = None,
-    accept_removals: bool | str = False,
-    **task_args: Any,
+    pattern: PatternLike, *, group_id: str | None = None, accept_removals: bool | str = False, **task_args: Any
 ) -> TaskGroup:
     """
     A task group that builds the cache inside your own DAG.

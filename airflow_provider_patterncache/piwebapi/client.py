@@ -13,12 +13,7 @@ import msgspec
 import tenacity
 
 from airflow_provider_patterncache.core.parallel import ordered_map
-from airflow_provider_patterncache.exceptions import (
-    EndpointError,
-    PatternCacheError,
-    RequestError,
-    UnavailableError,
-)
+from airflow_provider_patterncache.exceptions import EndpointError, PatternCacheError, RequestError, UnavailableError
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.piwebapi.replies import NoItemsError, R, Reply, failure, interpret
 from airflow_provider_patterncache.piwebapi.transport import Transport, asked_wait

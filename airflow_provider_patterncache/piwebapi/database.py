@@ -194,11 +194,7 @@ class Database:
         return [category.name for category in self._categories]
 
     def search(self, search: Search) -> list[Node]:
-        filters = {
-            "templateName": search.template,
-            "categoryName": search.category,
-            "nameFilter": search.name,
-        }
+        filters = {"templateName": search.template, "categoryName": search.category, "nameFilter": search.name}
         # That a search below an element follows weak references is likely but not documented. A search of
         # the whole database does not depend on it, so that is used for as long as it is cheap.
         if search.within and self._is_large(filters):

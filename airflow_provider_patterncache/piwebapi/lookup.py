@@ -54,13 +54,7 @@ def selected(prefix: str, fields: Iterable[str]) -> str:
 
 
 def look_up(
-    client: Client,
-    kind: str,
-    by: str,
-    wanted: Sequence[str],
-    shape: type[R],
-    fields: Sequence[str],
-    **more: Any,
+    client: Client, kind: str, by: str, wanted: Sequence[str], shape: type[R], fields: Sequence[str], **more: Any
 ) -> list[R | None]:
     """The ``elements`` or ``attributes`` with each ``path`` or ``webId``; ``None`` only if AF says it has none."""
     chosen = selected("Items.", ["Identifier", "Exception", *(f"Object.{field}" for field in fields)])

@@ -11,12 +11,7 @@ from msgspec import Struct
 
 from airflow_provider_patterncache.core.parallel import ordered_map
 from airflow_provider_patterncache.core.window import Sample, Span
-from airflow_provider_patterncache.exceptions import (
-    EndpointError,
-    LoginRefusedError,
-    RequestError,
-    UnavailableError,
-)
+from airflow_provider_patterncache.exceptions import EndpointError, LoginRefusedError, RequestError, UnavailableError
 from airflow_provider_patterncache.piwebapi.client import Client, resource
 from airflow_provider_patterncache.piwebapi.current import TimedValue
 from airflow_provider_patterncache.piwebapi.lookup import selected

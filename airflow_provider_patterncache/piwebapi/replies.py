@@ -7,12 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import msgspec
 from msgspec import Struct
 
-from airflow_provider_patterncache.exceptions import (
-    EndpointError,
-    LoginRefusedError,
-    RequestError,
-    UnavailableError,
-)
+from airflow_provider_patterncache.exceptions import EndpointError, LoginRefusedError, RequestError, UnavailableError
 
 T = TypeVar("T")
 _LONGEST_DETAIL = 300

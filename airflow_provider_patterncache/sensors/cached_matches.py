@@ -11,11 +11,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout, A
 
 from airflow_provider_patterncache.core import clock
 from airflow_provider_patterncache.core.times import parse_duration
-from airflow_provider_patterncache.exceptions import (
-    ConfigurationError,
-    PatternCacheError,
-    TooManyMatchesError,
-)
+from airflow_provider_patterncache.exceptions import ConfigurationError, PatternCacheError, TooManyMatchesError
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook, PatternLike
 from airflow_provider_patterncache.hooks.settings import find_pattern, map_limit
 from airflow_provider_patterncache.operators.base import airflow_errors

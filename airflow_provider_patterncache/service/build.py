@@ -106,8 +106,5 @@ def _begin(resources: Resources, pattern: Pattern) -> Build:
         log.warning("pattern '%s' has no 'cache' block, so only mode='read' will use this build", pattern.name)
     cache, now = pattern.settings, clock.now()
     seen = {"mode": cache.mode, "cadence": cache.cadence, "next_build_at": cache.build_after(now, now)}
-    observe(
-        resources.store.database,
-        {pattern.name: seen | ({"paused": False} if resources.origin.dag_id else {})},
-    )
+    observe(resources.store.database, {pattern.name: seen | ({"paused": False} if resources.origin.dag_id else {})})
     return resources.store.builds.begin(pattern, resources.origin)

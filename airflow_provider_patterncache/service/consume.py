@@ -62,11 +62,7 @@ def consume(
 
 
 def consume_whole(
-    resources: Resources,
-    job: Job,
-    run_time: datetime,
-    function: Callable[..., object],
-    extras: Mapping[str, Any],
+    resources: Resources, job: Job, run_time: datetime, function: Callable[..., object], extras: Mapping[str, Any]
 ) -> Tally:
     """Pin, process and close in this process."""
     (share,) = pin(resources, job, run_time, most_tasks=1)

@@ -9,12 +9,7 @@ from collections import Counter
 from airflow_provider_patterncache.core.build import Build, Outcome, Phase, Report
 from airflow_provider_patterncache.core.guard import count_filled, empty_parts, objections
 from airflow_provider_patterncache.core.index import IndexWriter
-from airflow_provider_patterncache.exceptions import (
-    BuildPurgedError,
-    DamagedBuildError,
-    RemovalGuardError,
-    StoreError,
-)
+from airflow_provider_patterncache.exceptions import BuildPurgedError, DamagedBuildError, RemovalGuardError, StoreError
 from airflow_provider_patterncache.service.changes import changes_between
 from airflow_provider_patterncache.service.resources import Resources
 from airflow_provider_patterncache.service.steps import step
@@ -153,10 +148,7 @@ def _tell(resources: Resources, build: Build) -> None:
     report = build.report
     counts = (build.matches, report.added, report.removed, report.changed)
     log.info(
-        "pattern [%s] published [%s]: [%d] matches (%d added, %d removed, %d changed)",
-        build.pattern,
-        build.id,
-        *counts,
+        "pattern [%s] published [%s]: [%d] matches (%d added, %d removed, %d changed)", build.pattern, build.id, *counts
     )
     for attribute, count in report.missing.items():
         log.warning("attribute %s is missing in %d matches", attribute, count)

@@ -81,13 +81,7 @@ def take_lease(resources: Resources, build: Build, hold: timedelta = READING) ->
     lease = resources.store.leases.take(build, hold)
     if build.outcome is Outcome.PUBLISHED:
         built = timestamp(build.built_at)
-        log.info(
-            "pattern [%s] cached run [%s]: [%d] matches (built %s)",
-            build.pattern,
-            build.id,
-            build.matches,
-            built,
-        )
+        log.info("pattern [%s] cached run [%s]: [%d] matches (built %s)", build.pattern, build.id, build.matches, built)
         resources.measure("cached_reads", build.pattern)
         resources.measure("age_seconds", build.pattern, (clock.now() - build.built_at).total_seconds())
     return lease

@@ -16,11 +16,7 @@ from airflow_provider_patterncache.core.pattern import Pattern
 from airflow_provider_patterncache.core.state import Declared, Status, failure_of
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.service.resources import Resources
-from airflow_provider_patterncache.store.overview import (
-    Stored,
-    everything_stored,
-    observe,
-)
+from airflow_provider_patterncache.store.overview import Stored, everything_stored, observe
 
 CacheDags = Callable[[Mapping[str, list[Pattern]]], Iterable[Declared]]
 """The caches that Airflow's DAGs build: the factory's DAGs, and these others, with what they last built."""

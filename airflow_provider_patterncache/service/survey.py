@@ -41,10 +41,8 @@ def tree(hierarchy: Hierarchy, parent: Node | None, levels: int, most: int | Non
 
 def drawn(branches: Iterable[Branch]) -> Iterator[str]:
     for node, depth, more in branches:
-        template, rest = (
-            f"  [{node.template}]" if node.template else "",
-            f"  (and {more:,} more)" if more else "",
-        )
+        template = f"  [{node.template}]" if node.template else ""
+        rest = f"  (and {more:,} more)" if more else ""
         yield f"{'  ' * (depth + 1)}{node.name}{template}{rest}"
 
 

@@ -51,10 +51,7 @@ class LiveUse(NamedTuple):
         if self.per_day < _OFTEN_PER_DAY:
             return False, "it is seldom used, so a cache would search AF about as often"
         if self.matches >= _MANY_MATCHES or self.seconds >= _SLOW_SECONDS:
-            return (
-                True,
-                f"it is used often, and each use waits {self.seconds:.1f} s for {self.matches:,} matches",
-            )
+            return True, f"it is used often, and each use waits {self.seconds:.1f} s for {self.matches:,} matches"
         if related:
             return True, "it is used often, and relating parents to children takes several searches each time"
         return False, "it is small and quick to resolve"

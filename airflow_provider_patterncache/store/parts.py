@@ -86,8 +86,7 @@ class Parts:
             if not kind.startswith(_CHANGES):
                 require_open(connection, build.id)
             connection.execute(
-                self._put_blob,
-                [{"pattern": build.pattern, "digest": d, "data": data} for d, data in new_blobs.items()],
+                self._put_blob, [{"pattern": build.pattern, "digest": d, "data": data} for d, data in new_blobs.items()]
             )
             connection.execute(
                 self._put_part,

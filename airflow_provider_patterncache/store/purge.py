@@ -63,8 +63,7 @@ def _give_up_abandoned(connection: sa.Connection, pattern: str, now: datetime) -
 def _needed(pattern: str, evict: str | None, now: datetime) -> sa.ColumnElement[bool]:
     current = sa.exists().where(caches.c.build_id == builds.c.id, caches.c.pattern == pattern)
     bookmarked = sa.exists().where(
-        bookmarks.c.pattern == pattern,
-        (bookmarks.c.base_id == builds.c.id) | (bookmarks.c.target_id == builds.c.id),
+        bookmarks.c.pattern == pattern, (bookmarks.c.base_id == builds.c.id) | (bookmarks.c.target_id == builds.c.id)
     )
     may_be_retried = builds.c.outcome.in_([Outcome.FAILED, Outcome.HELD_BACK]) & (
         builds.c.number == _latest(pattern).limit(1).scalar_subquery()

@@ -36,18 +36,7 @@ _STATUS = (
     "last_built",
     "next_build",
 )
-_HISTORY = (
-    "build_id",
-    "outcome",
-    "started",
-    "seconds",
-    "matches",
-    "added",
-    "removed",
-    "changed",
-    "requests",
-    "cause",
-)
+_HISTORY = ("build_id", "outcome", "started", "seconds", "matches", "added", "removed", "changed", "requests", "cause")
 
 
 def status(args: Namespace, output: Output) -> int:

@@ -40,8 +40,7 @@ def browse(args: Namespace, output: Output) -> None:
         else:
             branches = survey.tree(database, start, args.depth, most=None)
             output.rows(
-                ("path", "template", "id"),
-                ((b.node.path, b.node.template or None, b.node.id) for b in branches),
+                ("path", "template", "id"), ((b.node.path, b.node.template or None, b.node.id) for b in branches)
             )
 
 

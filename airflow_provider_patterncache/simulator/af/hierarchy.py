@@ -128,8 +128,7 @@ class Hierarchy:
             raise ValueError("the database itself cannot be deleted")
         doomed = self._primary_subtree(element)
         while survivor := next(
-            (each for each in doomed if each is not element and self._promote_other_parent(each, doomed)),
-            None,
+            (each for each in doomed if each is not element and self._promote_other_parent(each, doomed)), None
         ):
             for spared in self._primary_subtree(survivor):
                 del doomed[spared]
