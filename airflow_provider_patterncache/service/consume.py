@@ -19,13 +19,12 @@ from airflow_provider_patterncache.service.pin import Share, close_frames, first
 from airflow_provider_patterncache.service.resources import Resources, open_database
 from airflow_provider_patterncache.service.values import read_values
 from airflow_provider_patterncache.store.locks import Lock
-from airflow_provider_patterncache.store.watermarks import Claim
+from airflow_provider_patterncache.store.watermarks import CLAIMED_AT_A_TIME, Claim
 
 log = logging.getLogger(__name__)
 
 _MOST_SECONDS_UNWRITTEN = 1.0
 _SECONDS_BETWEEN_LOOKS = 0.5
-_CLAIMED_AT_A_TIME = 25_000  # new keys are spread over the whole index, so a small claim costs nearly as much
 _TRACEBACKS = 5
 
 
@@ -84,7 +83,7 @@ class _Run:
     def process(self, first_windows: Iterable[Window]) -> list[Window]:
         """Work through them a chunk at a time, and return those that another run has claimed."""
         waiting, size = list[Window](), self._job.chunk_size
-        for windows in chunked(first_windows, max(_CLAIMED_AT_A_TIME, size)):
+        for windows in chunked(first_windows, max(CLAIMED_AT_A_TIME, size)):
             group, lock = {window.key: window for window in windows}, Lock(self._database)
             with lock.held():
                 claims = self._marks.claim({key: window.start for key, window in group.items()}, lock.holder)

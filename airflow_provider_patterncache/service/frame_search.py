@@ -7,10 +7,10 @@ Each match has a watermark of its own for that, so a match that is new or was ab
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from more_itertools import chunked
+from more_itertools import chunked, flatten
 
 from airflow_provider_patterncache.core.build import Build
 from airflow_provider_patterncache.core.frames import Frame
@@ -19,7 +19,7 @@ from airflow_provider_patterncache.core.match import Match
 from airflow_provider_patterncache.core.window import Window
 from airflow_provider_patterncache.exceptions import TooManyMatchesError
 from airflow_provider_patterncache.store.store import Store
-from airflow_provider_patterncache.store.watermarks import Claim
+from airflow_provider_patterncache.store.watermarks import CLAIMED_AT_A_TIME, Claim
 
 _ALONE = "search"
 """The key that takes the place of a match's, for frames with no asset pattern."""
@@ -47,13 +47,17 @@ class FrameSearch:
             for element_id in set(frame.elements):
                 by_element[element_id].append(frame)
         role, until = self._job.referencing, self._until
-        for chunk in chunked(matches, self._job.chunk_size):
+
+        def frames_of(match: Match | None) -> Sequence[Frame]:
+            element = match[role] if match and role else None
+            return by_element.get(element.id.lower(), ()) if element else () if role else frames
+
+        for chunk in chunked(filter(frames_of, matches), self._job.chunk_size):
             group = {match.key if match else _ALONE: match for match in chunk}
             claims = self._marks.places(group)
             for key in filter(claims.__contains__, group):  # one that was reset meanwhile waits for the next run
                 match, first, since = group[key], claims[key].first_start, self._since(claims[key])
-                element = match[role] if match and role else None
-                for frame in by_element.get(element.id.lower(), ()) if element else () if role else frames:
+                for frame in frames_of(match):
                     if _overlaps(frame, since):
                         yield Window(max(frame.start, first), min(frame.end or until, until), match, frame)
 
@@ -63,7 +67,8 @@ class FrameSearch:
     def _keys(self, matches: Build | None) -> Iterable[list[str]]:
         if matches is None:
             return [[_ALONE]]
-        return (chunk.keys for chunk in self._store.parts.chunks(matches, range(matches.chunks)))
+        chunks = self._store.parts.chunks(matches, range(matches.chunks))
+        return chunked(flatten(chunk.keys for chunk in chunks), CLAIMED_AT_A_TIME)
 
 
 def refuse_runaway(frames: list[Frame], starts: Counter[datetime], limit: int) -> None:

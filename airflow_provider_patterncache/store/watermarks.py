@@ -18,6 +18,7 @@ from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.tables import consumers, locks, watermarks
 
 _AT_A_TIME = 50_000
+CLAIMED_AT_A_TIME = 25_000  # new keys are spread over the whole index, so a small claim costs nearly as much
 
 
 class Claim(NamedTuple):
