@@ -13,8 +13,7 @@ from airflow_provider_patterncache.core.match import Element, Layout
 from airflow_provider_patterncache.core.pattern import Pattern
 from airflow_provider_patterncache.service.read import read_live
 from airflow_provider_patterncache.service.resources import Resources
-from airflow_provider_patterncache.store.overview import consumers_of
-from airflow_provider_patterncache.store.watermarks import count_watermarks
+from airflow_provider_patterncache.store.watermarks import consumer_names, count_watermarks
 
 
 class Diff(NamedTuple):
@@ -47,7 +46,7 @@ def diff(resources: Resources, pattern: Pattern, *, base: Pattern | None = None,
     changes = list(compare(old, new))
     added = [change.match.key for change in changes if change.kind == "added"]
     removed = [real_keys.get(change.match.key, change.match.key) for change in changes if change.kind == "removed"]
-    consumers = len(consumers_of(store.database, [pattern.name]))
+    consumers = len(consumer_names(store.database, pattern.name))
     afresh = len(added) * consumers - count_watermarks(store.database, pattern.name, added)
     return Diff(changes, afresh, count_watermarks(store.database, pattern.name, removed))
 

@@ -15,8 +15,7 @@ from airflow_provider_patterncache.core.build import Build, Outcome
 from airflow_provider_patterncache.store.builds import as_build
 from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.parts import Kind
-from airflow_provider_patterncache.store.tables import builds, caches, consumers, parts, usage, watermarks
-from airflow_provider_patterncache.store.watermarks import IS_PROGRESS
+from airflow_provider_patterncache.store.tables import IS_PROGRESS, builds, caches, consumers, parts, usage, watermarks
 
 
 @dataclass

@@ -18,7 +18,10 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
 )
+
+from airflow_provider_patterncache.core.frames import FRAME_KEY_PREFIX
 
 VERSION_TABLE = "patterncache_version"
 metadata = MetaData()
@@ -130,6 +133,9 @@ consumers = Table(
     Index("patterncache_consumers_by_name", "pattern", "name", unique=True),
 )
 
+IS_PROGRESS = text(f"substr(key, 1, {len(FRAME_KEY_PREFIX)}) <> '{FRAME_KEY_PREFIX}'")
+"""A finished event frame's watermark stays at its end, and says nothing of lag."""
+
 # Times are microseconds since 1970. `first_start` keeps a first window's start until that window succeeds.
 # Rows lie in the order of their first write, which is that of the matches, so a run rewrites each page once.
 # Clustered by their random keys, every write would touch the whole table.
@@ -141,6 +147,8 @@ watermarks = Table(
     Column("mark", BigInteger),
     Column("first_start", BigInteger),
     Column("claimed_by", String),
+    # Lists a consumer's rows in that order. Being partial, it cannot tempt a planner that is looking up keys.
+    Index("patterncache_watermarks_progress", "consumer_id", sqlite_where=IS_PROGRESS, postgresql_where=IS_PROGRESS),
 )
 
 # The consumer has `base_id`, and the first `done` of the changes from there to `target_id`.

@@ -12,10 +12,9 @@ import sqlalchemy as sa
 from more_itertools import chunked
 
 from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.frames import FRAME_KEY_PREFIX
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.store.database import Database
-from airflow_provider_patterncache.store.tables import consumers, locks, watermarks
+from airflow_provider_patterncache.store.tables import IS_PROGRESS, consumers, locks, watermarks
 
 _AT_A_TIME = 50_000
 CLAIMED_AT_A_TIME = 25_000  # new keys are spread over the whole index, so a small claim costs nearly as much
@@ -38,8 +37,6 @@ class Claim(NamedTuple):
 
 
 _PLACE = (watermarks.c.key, watermarks.c.mark, sa.func.coalesce(watermarks.c.first_start, watermarks.c.mark))
-IS_PROGRESS = ~watermarks.c.key.startswith(FRAME_KEY_PREFIX)
-"""A finished event frame's watermark stays at its end, and says nothing of lag."""
 
 
 class Watermarks:
@@ -160,11 +157,14 @@ class Watermarks:
             yield connection
 
 
+def consumer_names(database: Database, pattern: str) -> list[str]:
+    with database.read() as connection:
+        return list(connection.scalars(sa.select(consumers.c.name).filter_by(pattern=pattern).order_by("name")))
+
+
 def count_watermarks(database: Database, pattern: str, keys: Iterable[str]) -> int:
     """How many watermarks these keys have, over all of the pattern's consumers."""
-    with database.read() as connection:
-        names = connection.scalars(sa.select(consumers.c.name).filter_by(pattern=pattern)).all()
-    return sum(len(Watermarks(database, pattern, name).get(keys)) for name in names)
+    return sum(len(Watermarks(database, pattern, name).get(keys)) for name in consumer_names(database, pattern))
 
 
 def _claims(rows: Iterable[Any]) -> dict[str, Claim]:

@@ -21,7 +21,7 @@ CREATE TABLE patterncache_bookmarks (
 	seen_at DATETIME NOT NULL, 
 	PRIMARY KEY (pattern, consumer)
 );
-INSERT INTO "patterncache_bookmarks" VALUES('pump_weather','erp','20270102T183056-c8eb4252',NULL,0,1,'2027-01-02 18:30:56.566505');
+INSERT INTO "patterncache_bookmarks" VALUES('pump_weather','erp','20270104T122520-ab900bed',NULL,0,1,'2027-01-04 12:25:20.555313');
 CREATE TABLE patterncache_builds (
 	number INTEGER NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -48,8 +48,8 @@ CREATE TABLE patterncache_builds (
 	PRIMARY KEY (number), 
 	UNIQUE (id)
 );
-INSERT INTO "patterncache_builds" VALUES(1,'20270102T183056-c8eb4252','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 18:30:56.334683','2027-01-02 18:30:56.460162','2027-01-02 18:30:56.456906','2027-01-02 18:30:56.618254',8,2,'20270102T183056-c8eb4252',1,NULL,NULL,'{"seconds":{"search":0.08944951900048181,"write":0.021635326000250643,"cutover":0.008833833000608138},"requests":12,"bytes":16231,"peak_memory":139141120,"elements":{"site":1,"station":1,"pump":8},"filled":{"site":8,"station":8,"station__temp":8,"pump":8,"pump__flow":8,"pump__limit":8,"pump__limit__value":8},"missing":{},"emptied":{},"digest":"90b669d10d9ed105f64ad7c9468955501afaefa4c97a38a6929d170de71a9f95","added":8,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
-INSERT INTO "patterncache_builds" VALUES(2,'20270102T183056-cf63a032','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-02 18:30:56.568561','2027-01-02 18:30:56.620724','2027-01-02 18:30:56.618254',NULL,7,2,'20270102T183056-cf63a032',1,NULL,NULL,'{"seconds":{"search":0.022106889000497176,"write":0.01789609399929759,"cutover":0.00946109699907538},"requests":12,"bytes":14612,"peak_memory":140058624,"elements":{"site":1,"station":1,"pump":7},"filled":{"site":7,"station":7,"station__temp":7,"pump":7,"pump__flow":7,"pump__limit":7,"pump__limit__value":7},"missing":{},"emptied":{},"digest":"921c819ae5e6726c6c8bf06440c171f72a0f6387eb1c62b5015576cd761d9fdb","added":0,"removed":1,"changed":0,"removals":["site \\\\AF01\\Water\\North\\Site 001, station \\\\AF01\\Water\\North\\Site 001\\Weather Station, pump \\\\AF01\\Water\\North\\Site 001\\Pump Hall\\Pump 0001"],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(1,'20270104T122520-ab900bed','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-04 12:25:20.322066','2027-01-04 12:25:20.402712','2027-01-04 12:25:20.400582','2027-01-04 12:25:20.585754',8,2,'20270104T122520-ab900bed',1,NULL,NULL,'{"seconds":{"search":0.05755724999994527,"write":0.012684679000130927,"cutover":0.006170308000037039},"requests":12,"bytes":16231,"peak_memory":138407936,"elements":{"site":1,"station":1,"pump":8},"filled":{"site":8,"station":8,"station__temp":8,"pump":8,"pump__flow":8,"pump__limit":8,"pump__limit__value":8},"missing":{},"emptied":{},"digest":"90b669d10d9ed105f64ad7c9468955501afaefa4c97a38a6929d170de71a9f95","added":8,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(2,'20270104T122520-d22fc5e4','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-04 12:25:20.556744','2027-01-04 12:25:20.587076','2027-01-04 12:25:20.585754',NULL,7,2,'20270104T122520-d22fc5e4',1,NULL,NULL,'{"seconds":{"search":0.012536378000049808,"write":0.010383966000063083,"cutover":0.005586525999888181},"requests":12,"bytes":14612,"peak_memory":139456512,"elements":{"site":1,"station":1,"pump":7},"filled":{"site":7,"station":7,"station__temp":7,"pump":7,"pump__flow":7,"pump__limit":7,"pump__limit__value":7},"missing":{},"emptied":{},"digest":"921c819ae5e6726c6c8bf06440c171f72a0f6387eb1c62b5015576cd761d9fdb","added":0,"removed":1,"changed":0,"removals":["site \\\\AF01\\Water\\North\\Site 001, station \\\\AF01\\Water\\North\\Site 001\\Weather Station, pump \\\\AF01\\Water\\North\\Site 001\\Pump Hall\\Pump 0001"],"replacements":[],"stranded":0}');
 CREATE TABLE patterncache_caches (
 	pattern VARCHAR NOT NULL, 
 	build_id VARCHAR, 
@@ -65,7 +65,7 @@ CREATE TABLE patterncache_caches (
 	observed_at DATETIME, 
 	PRIMARY KEY (pattern)
 );
-INSERT INTO "patterncache_caches" VALUES('pump_weather','20270102T183056-cf63a032','2027-01-02 18:30:56.631497',NULL,2,0,'continuous','every 6 hours',NULL,0,'2027-01-03 00:30:56.567820','2027-01-02 18:30:56.568149');
+INSERT INTO "patterncache_caches" VALUES('pump_weather','20270104T122520-d22fc5e4','2027-01-04 12:25:20.595399',NULL,2,0,'continuous','every 6 hours',NULL,0,'2027-01-04 18:25:20.556160','2027-01-04 12:25:20.556457');
 CREATE TABLE patterncache_consumers (
 	id INTEGER NOT NULL, 
 	pattern VARCHAR NOT NULL, 
@@ -93,12 +93,12 @@ CREATE TABLE patterncache_parts (
 	digest VARCHAR NOT NULL, 
 	PRIMARY KEY (build_id, kind, position)
 );
-INSERT INTO "patterncache_parts" VALUES('20270102T183056-c8eb4252','chunk',0,'246f11d8f9bb2e2c6542d82752c2b2bf5d077b7f');
-INSERT INTO "patterncache_parts" VALUES('20270102T183056-c8eb4252','chunk',1,'394bcbe5f72fcc633888b2d63478353cb03743e0');
-INSERT INTO "patterncache_parts" VALUES('20270102T183056-c8eb4252','index',0,'0559725392d491a4579a5886430ef5376559e230');
-INSERT INTO "patterncache_parts" VALUES('20270102T183056-cf63a032','chunk',0,'c170235d2a0f73abe1078421bdeaa72dc2ee765d');
-INSERT INTO "patterncache_parts" VALUES('20270102T183056-cf63a032','chunk',1,'9b563642c51669ca7f1411b61083b30c1a2dd84c');
-INSERT INTO "patterncache_parts" VALUES('20270102T183056-cf63a032','index',0,'3a185481b1690014aa3eb50f7cc1da03b42907cf');
+INSERT INTO "patterncache_parts" VALUES('20270104T122520-ab900bed','chunk',0,'246f11d8f9bb2e2c6542d82752c2b2bf5d077b7f');
+INSERT INTO "patterncache_parts" VALUES('20270104T122520-ab900bed','chunk',1,'394bcbe5f72fcc633888b2d63478353cb03743e0');
+INSERT INTO "patterncache_parts" VALUES('20270104T122520-ab900bed','index',0,'0559725392d491a4579a5886430ef5376559e230');
+INSERT INTO "patterncache_parts" VALUES('20270104T122520-d22fc5e4','chunk',0,'c170235d2a0f73abe1078421bdeaa72dc2ee765d');
+INSERT INTO "patterncache_parts" VALUES('20270104T122520-d22fc5e4','chunk',1,'9b563642c51669ca7f1411b61083b30c1a2dd84c');
+INSERT INTO "patterncache_parts" VALUES('20270104T122520-d22fc5e4','index',0,'3a185481b1690014aa3eb50f7cc1da03b42907cf');
 CREATE TABLE patterncache_usage (
 	pattern VARCHAR NOT NULL, 
 	day VARCHAR NOT NULL, 
@@ -129,6 +129,7 @@ CREATE INDEX patterncache_builds_by_pattern ON patterncache_builds (pattern, num
 CREATE UNIQUE INDEX patterncache_consumers_by_name ON patterncache_consumers (pattern, name);
 CREATE INDEX patterncache_leases_by_build ON patterncache_leases (build_id);
 CREATE INDEX patterncache_parts_by_digest ON patterncache_parts (digest);
+CREATE INDEX patterncache_watermarks_progress ON patterncache_watermarks (consumer_id) WHERE substr(key, 1, 2) <> 'f1';
 CREATE VIEW patterncache_status AS
         SELECT
             p.pattern,

@@ -18,8 +18,8 @@ from airflow_provider_patterncache.core.wording import suggest, timestamp
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
 from airflow_provider_patterncache.service.feed import read_changes
-from airflow_provider_patterncache.store.overview import consumers_of
 from airflow_provider_patterncache.store.store import Store
+from airflow_provider_patterncache.store.watermarks import consumer_names
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def changes(args: Namespace, output: Output) -> None:
 def watermarks(args: Namespace, output: Output) -> None:
     patterns, store = inputs.definitions(args), inputs.resources().store
     name = watermark_subject(patterns[args.name], patterns[args.frames] if args.frames else None)
-    known = [consumer.name for consumer in consumers_of(store.database, [name])]
+    known = consumer_names(store.database, name)
     if args.consumer and args.consumer not in known:
         raise ConfigurationError(f"'{name}' has no consumer '{args.consumer}'{suggest(args.consumer, known)}")
     if (args.to and not args.reset) or (args.reset and args.carry):

@@ -125,6 +125,14 @@ def upgrade() -> None:
         sa.Column("claimed_by", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("consumer_id", "key"),
     )
+    is_progress = sa.text("substr(key, 1, 2) <> 'f1'")
+    op.create_index(
+        "patterncache_watermarks_progress",
+        "patterncache_watermarks",
+        ["consumer_id"],
+        sqlite_where=is_progress,
+        postgresql_where=is_progress,
+    )
     if op.get_bind().dialect.name == "postgresql":
         # Room for each row's next version on its own page, which spares the index.
         op.execute("ALTER TABLE patterncache_watermarks SET (fillfactor = 45)")
