@@ -10,50 +10,50 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from airflow_provider_patterncache.core.cache import Cache as Cache
-    from airflow_provider_patterncache.core.frames import Frame as Frame
-    from airflow_provider_patterncache.core.frames import TimeFramePattern as TimeFramePattern
-    from airflow_provider_patterncache.core.loading import load_patterns as load_patterns
-    from airflow_provider_patterncache.core.match import Attribute as Attribute
-    from airflow_provider_patterncache.core.match import Element as Element
-    from airflow_provider_patterncache.core.match import Match as Match
-    from airflow_provider_patterncache.core.pattern import Pattern as Pattern
-    from airflow_provider_patterncache.core.role import Role as Role
-    from airflow_provider_patterncache.core.window import Record as Record
-    from airflow_provider_patterncache.core.window import Values as Values
-    from airflow_provider_patterncache.core.window import Window as Window
+    from airflow_provider_patterncache.definitions.cache import Cache as Cache
+    from airflow_provider_patterncache.definitions.frames import TimeFramePattern as TimeFramePattern
+    from airflow_provider_patterncache.definitions.loading import load_patterns as load_patterns
+    from airflow_provider_patterncache.definitions.pattern import Pattern as Pattern
+    from airflow_provider_patterncache.definitions.role import Role as Role
     from airflow_provider_patterncache.exceptions import MatchesFailedError as MatchesFailedError
     from airflow_provider_patterncache.exceptions import PatternCacheError as PatternCacheError
     from airflow_provider_patterncache.factory import build_cache_dags as build_cache_dags
     from airflow_provider_patterncache.hooks.asset_framework import AssetFrameworkHook as AssetFrameworkHook
-    from airflow_provider_patterncache.hooks.macros import lookup_macro as lookup_macro
     from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook as PatternCacheHook
+    from airflow_provider_patterncache.matching.frame import Frame as Frame
+    from airflow_provider_patterncache.matching.match import Attribute as Attribute
+    from airflow_provider_patterncache.matching.match import Element as Element
+    from airflow_provider_patterncache.matching.match import Match as Match
     from airflow_provider_patterncache.operators.assets import cache_asset as cache_asset
     from airflow_provider_patterncache.operators.build import PatternCacheBuildOperator as PatternCacheBuildOperator
     from airflow_provider_patterncache.operators.build import build_cache_group as build_cache_group
     from airflow_provider_patterncache.operators.export import ExportMatchesOperator as ExportMatchesOperator
     from airflow_provider_patterncache.operators.for_each import ForEachMatchOperator as ForEachMatchOperator
     from airflow_provider_patterncache.operators.for_each import for_each_match as for_each_match
+    from airflow_provider_patterncache.planning.window import Record as Record
+    from airflow_provider_patterncache.planning.window import Values as Values
+    from airflow_provider_patterncache.planning.window import Window as Window
+    from airflow_provider_patterncache.plugins.macros import lookup_macro as lookup_macro
     from airflow_provider_patterncache.sensors.cached_matches import CachedMatchesSensor as CachedMatchesSensor
 
 _MODULES = {
-    "Cache": "core.cache",
-    "Frame": "core.frames",
-    "TimeFramePattern": "core.frames",
-    "load_patterns": "core.loading",
-    "Attribute": "core.match",
-    "Element": "core.match",
-    "Match": "core.match",
-    "Pattern": "core.pattern",
-    "Role": "core.role",
-    "Record": "core.window",
-    "Values": "core.window",
-    "Window": "core.window",
+    "Cache": "definitions.cache",
+    "Frame": "matching.frame",
+    "TimeFramePattern": "definitions.frames",
+    "load_patterns": "definitions.loading",
+    "Attribute": "matching.match",
+    "Element": "matching.match",
+    "Match": "matching.match",
+    "Pattern": "definitions.pattern",
+    "Role": "definitions.role",
+    "Record": "planning.window",
+    "Values": "planning.window",
+    "Window": "planning.window",
     "MatchesFailedError": "exceptions",
     "PatternCacheError": "exceptions",
     "build_cache_dags": "factory",
     "AssetFrameworkHook": "hooks.asset_framework",
-    "lookup_macro": "hooks.macros",
+    "lookup_macro": "plugins.macros",
     "PatternCacheHook": "hooks.patterncache",
     "cache_asset": "operators.assets",
     "PatternCacheBuildOperator": "operators.build",

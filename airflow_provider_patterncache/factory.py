@@ -12,9 +12,9 @@ import pendulum
 from airflow.sdk import DAG, BaseOperator, CronTriggerTimetable, DeltaTriggerTimetable, Param
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_provider_patterncache.core.cache import Cache
-from airflow_provider_patterncache.core.pattern import DAG_PREFIX, DAG_TAG, ERROR_DAG_PREFIX, Definition, Pattern
-from airflow_provider_patterncache.core.wording import suggest
+from airflow_provider_patterncache.basics.wording import suggest
+from airflow_provider_patterncache.definitions.cache import Cache
+from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, DAG_TAG, ERROR_DAG_PREFIX, Definition, Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError, DefinitionError
 from airflow_provider_patterncache.operators.build import add_build_tasks
 

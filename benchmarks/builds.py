@@ -5,7 +5,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.hooks.connections import store_url
+from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.simulator import generate_plant
 from airflow_provider_patterncache.store.tables import blobs
 from benchmarks import rivals

@@ -15,7 +15,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 # Imported before any clock starts, as they are in a task by the time that it runs.
-import airflow_provider_patterncache.service.consume  # noqa: F401
+import airflow_provider_patterncache.consuming.consume  # noqa: F401
 from airflow_provider_patterncache import Pattern, PatternCacheHook
 from airflow_provider_patterncache.simulator import Behaviour, Plant, Simulator
 from airflow_provider_patterncache.store.store import close_stores

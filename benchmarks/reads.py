@@ -8,8 +8,8 @@ from itertools import count
 import sqlalchemy as sa
 
 from airflow_provider_patterncache import Window
-from airflow_provider_patterncache.hooks.connections import store_url
-from airflow_provider_patterncache.service.read import Matches
+from airflow_provider_patterncache.caching.read import Matches
+from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.simulator import generate_plant
 from benchmarks import rivals
 from benchmarks.builds import WANTED, build, rival

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.basics import clock
 from tests.support.servers import Postgres
 
 for name in [name for name in os.environ if name.lstrip("_").startswith("AIRFLOW")]:

@@ -9,19 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from airflow_provider_patterncache.core.loading import Patterns, read_patterns
-from airflow_provider_patterncache.core.pattern import Pattern
+from airflow_provider_patterncache.definitions.loading import Patterns, read_patterns
+from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError
 
 if TYPE_CHECKING:
-    from airflow_provider_patterncache.service.resources import Resources
+    from airflow_provider_patterncache.resources import Resources
     from airflow_provider_patterncache.simulator import Plant
 
 
 def definitions(args: Namespace) -> Patterns:
     if given := args.definitions or os.environ.get("AIRFLOW__PATTERNCACHE__DEFINITIONS"):
         return read_patterns(Path(given))
-    from airflow_provider_patterncache.hooks.settings import definitions_path
+    from airflow_provider_patterncache.environment.settings import definitions_path
 
     try:
         return read_patterns(definitions_path())
@@ -34,7 +34,7 @@ def named_pattern(args: Namespace) -> Pattern:
 
 
 def resources() -> Resources:
-    from airflow_provider_patterncache.hooks.resources import AirflowResources
+    from airflow_provider_patterncache.environment.resources import AirflowResources
 
     return AirflowResources()
 
@@ -55,7 +55,7 @@ def resources_for(xml: str | None, database: str | None, *conn_ids: str) -> Iter
     if xml is None:
         yield resources()
         return
-    from airflow_provider_patterncache.hooks.resources import AirflowResources
+    from airflow_provider_patterncache.environment.resources import AirflowResources
     from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
     from airflow_provider_patterncache.simulator import Simulator
 

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 
 from more_itertools import chunked
 
-from airflow_provider_patterncache.core.tabular import ROWS_AT_A_TIME, Row, as_csv, as_json, as_json_lines, cell_text
-from airflow_provider_patterncache.core.wording import timestamp
+from airflow_provider_patterncache.basics.wording import timestamp
+from airflow_provider_patterncache.sinks.text import ROWS_AT_A_TIME, Row, as_csv, as_json, as_json_lines, cell_text
 
 # AF's text must not be able to steer a terminal.
 _CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")

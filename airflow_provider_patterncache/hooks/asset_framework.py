@@ -34,7 +34,7 @@ class AssetFrameworkHook(HttpHook):
 
     @cached_property
     def client(self) -> Client:
-        from airflow_provider_patterncache.hooks.connections import find_connection
+        from airflow_provider_patterncache.environment.connections import find_connection
         from airflow_provider_patterncache.piwebapi.client import Client
         from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 

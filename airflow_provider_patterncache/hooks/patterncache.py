@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseHook
 
-from airflow_provider_patterncache.core.job import watermark_subject
-from airflow_provider_patterncache.core.pattern import Definition
+from airflow_provider_patterncache.definitions.job import watermark_subject
+from airflow_provider_patterncache.definitions.pattern import Definition
+from airflow_provider_patterncache.environment.settings import find_definition, find_job, find_pattern, find_source
 from airflow_provider_patterncache.exceptions import ConfigurationError
-from airflow_provider_patterncache.hooks.settings import find_definition, find_job, find_pattern, find_source
 
 if TYPE_CHECKING:
-    from airflow_provider_patterncache.core.build import Build
-    from airflow_provider_patterncache.core.match import Match
-    from airflow_provider_patterncache.core.window import Values, Window
-    from airflow_provider_patterncache.service.consume import Tally
-    from airflow_provider_patterncache.service.feed import Changes
-    from airflow_provider_patterncache.service.read import Matches
-    from airflow_provider_patterncache.service.resources import Resources
-    from airflow_provider_patterncache.service.serving import Mode
+    from airflow_provider_patterncache.caching.feed import Changes
+    from airflow_provider_patterncache.caching.read import Matches
+    from airflow_provider_patterncache.caching.serving import Mode
+    from airflow_provider_patterncache.consuming.consume import Tally
+    from airflow_provider_patterncache.matching.match import Match
+    from airflow_provider_patterncache.planning.window import Values, Window
+    from airflow_provider_patterncache.resources import Resources
+    from airflow_provider_patterncache.store.records import Build
     from airflow_provider_patterncache.store.watermarks import Watermarks
 
 PatternLike = Definition | str
@@ -39,7 +39,7 @@ class PatternCacheHook(BaseHook):
 
     def get_conn(self) -> Resources:
         """The store and the PI Web API connections, as they are configured now."""
-        from airflow_provider_patterncache.hooks.resources import AirflowResources
+        from airflow_provider_patterncache.environment.resources import AirflowResources
 
         return AirflowResources()
 
@@ -49,7 +49,7 @@ class PatternCacheHook(BaseHook):
 
         :param accept_removals: Publish even if the removal guard objects.
         """
-        from airflow_provider_patterncache.service.build import build_whole
+        from airflow_provider_patterncache.caching.building import build_whole
 
         return build_whole(self.get_conn(), find_pattern(pattern), accept_removals=accept_removals)
 
@@ -60,7 +60,7 @@ class PatternCacheHook(BaseHook):
         :param mode: ``auto`` reads the cache if it can be served, and otherwise resolves live. ``read``
             raises ``NoBuildError`` instead. ``live`` always asks AF.
         """
-        from airflow_provider_patterncache.service.read import read
+        from airflow_provider_patterncache.caching.read import read
 
         return read(self.get_conn(), find_source(pattern), mode)
 
@@ -69,7 +69,7 @@ class PatternCacheHook(BaseHook):
         The matches with that element in a role (``pump=<GUID or path>``) or with that stored value
         (``pump__serial="A17"``). Cached, it reads only the chunks that hold them.
         """
-        from airflow_provider_patterncache.service.read import lookup
+        from airflow_provider_patterncache.caching.read import lookup
 
         return lookup(self.get_conn(), find_source(pattern), mode, criteria)
 
@@ -92,16 +92,16 @@ class PatternCacheHook(BaseHook):
         :param attributes: Like ``["pump__flow"]``. By default, all that do not say ``value: true``.
         :param allow_missing: Do not count an attribute that an element lacks among the errors.
         """
-        from airflow_provider_patterncache.service.resources import open_database
-        from airflow_provider_patterncache.service.values import read_values
+        from airflow_provider_patterncache.resources import open_database
+        from airflow_provider_patterncache.values.fetch import read_values
 
         with open_database(self.get_conn(), find_pattern(pattern)) as database:
             return read_values(database.client, windows, attributes, allow_missing=allow_missing)
 
     def for_each(self, pattern: PatternLike, function: Callable[..., object], **settings: Any) -> Tally:
         """``for_each_match`` in this process, with the same settings, up to now less the lag."""
-        from airflow_provider_patterncache.core import clock
-        from airflow_provider_patterncache.service.consume import consume_whole
+        from airflow_provider_patterncache.basics import clock
+        from airflow_provider_patterncache.consuming.consume import consume_whole
 
         return consume_whole(self.get_conn(), find_job(pattern, settings), clock.now(), function, {})
 
@@ -115,7 +115,7 @@ class PatternCacheHook(BaseHook):
         :param peek: Only look: record nothing, not even the subscription.
         :raises BookmarkError: the bookmark has expired.
         """
-        from airflow_provider_patterncache.service.feed import read_changes
+        from airflow_provider_patterncache.caching.feed import read_changes
 
         return read_changes(self.get_conn(), find_pattern(pattern), consumer, limit, resync=resync, peek=peek)
 
@@ -135,9 +135,9 @@ class PatternCacheHook(BaseHook):
         :param path: A ``.csv``, ``.jsonl`` or ``.parquet`` file; ``format`` overrides its ending.
         :param table: Or a table, as ``name`` or ``schema.name``, in the database of ``conn_id``.
         """
-        from airflow_provider_patterncache.hooks.connections import sql_engine
-        from airflow_provider_patterncache.service.export.files import file_writer
-        from airflow_provider_patterncache.service.export.tables import table_writer
+        from airflow_provider_patterncache.environment.connections import sql_engine
+        from airflow_provider_patterncache.sinks.files import file_writer
+        from airflow_provider_patterncache.sinks.tables import table_writer
 
         if bool(path) == bool(table) or bool(table) != bool(conn_id):
             raise ConfigurationError("an export needs either a path, or a table and its connection")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from airflow.sdk import Asset, AssetAlias
 
-from airflow_provider_patterncache.core.pattern import Definition
+from airflow_provider_patterncache.definitions.pattern import Definition
 
 
 def _name(pattern: Definition | str) -> str:

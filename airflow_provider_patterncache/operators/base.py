@@ -16,7 +16,7 @@ from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_patterncache.service.resources import Resources
+    from airflow_provider_patterncache.resources import Resources
 
 
 class TaskStopped(BaseException):

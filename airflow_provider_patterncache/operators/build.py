@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import TaskGroup
 
-from airflow_provider_patterncache.core.pattern import Definition
+from airflow_provider_patterncache.definitions.pattern import Definition
+from airflow_provider_patterncache.environment.settings import find_pattern, map_limit
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.hooks.patterncache import PatternLike
-from airflow_provider_patterncache.hooks.settings import find_pattern, map_limit
 from airflow_provider_patterncache.operators.assets import cache_asset, outlet
 from airflow_provider_patterncache.operators.base import PatternCacheOperator
 from airflow_provider_patterncache.operators.links import PatternCacheLink
@@ -19,9 +19,9 @@ from airflow_provider_patterncache.operators.stages import first_arguments, last
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_patterncache.core.build import Build, Reference
-    from airflow_provider_patterncache.service.resources import Resources
-    from airflow_provider_patterncache.service.slices import Slice
+    from airflow_provider_patterncache.basics.slices import Slice
+    from airflow_provider_patterncache.resources import Resources
+    from airflow_provider_patterncache.store.records import Build, Reference
 
 
 class _BuildTask(PatternCacheOperator):
@@ -73,7 +73,7 @@ class PatternCachePlanOperator(_BuildTask):
     """Searches AF once, joins the roles, and returns the slices to map over."""
 
     def work(self, resources: Resources, context: Context) -> list[Slice]:
-        from airflow_provider_patterncache.service.build import plan
+        from airflow_provider_patterncache.caching.building import plan
 
         return plan(resources, find_pattern(self.pattern), map_limit())
 
@@ -100,7 +100,7 @@ class PatternCacheBuildOperator(_PublishingTask):
         self.build_slice = build_slice
 
     def work(self, resources: Resources, context: Context) -> Reference | None:
-        from airflow_provider_patterncache.service.build import build_whole, write_slice
+        from airflow_provider_patterncache.caching.building import build_whole, write_slice
 
         if self.build_slice:
             write_slice(resources, self.build_slice)
@@ -120,7 +120,7 @@ class PatternCachePublishOperator(_PublishingTask):
         self.slices = slices
 
     def work(self, resources: Resources, context: Context) -> Reference:
-        from airflow_provider_patterncache.service.publish import publish
+        from airflow_provider_patterncache.caching.publish import publish
 
         planned = resources.store.builds.get(self.slices[0]["build_id"])
         build = publish(resources, planned.id, accept_removals=self.accepts_removals(planned.pattern, context))

@@ -11,8 +11,8 @@ from airflow_provider_patterncache.operators.base import PatternCacheOperator
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_patterncache.service.resources import Resources
-    from airflow_provider_patterncache.service.serving import Mode
+    from airflow_provider_patterncache.caching.serving import Mode
+    from airflow_provider_patterncache.resources import Resources
 
 
 class ExportMatchesOperator(PatternCacheOperator):

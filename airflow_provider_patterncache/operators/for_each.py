@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import TaskGroup
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.job import Job
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.definitions.job import Job
+from airflow_provider_patterncache.environment.settings import find_job, map_limit
 from airflow_provider_patterncache.hooks.patterncache import PatternLike
-from airflow_provider_patterncache.hooks.settings import find_job, map_limit
 from airflow_provider_patterncache.operators.base import PatternCacheOperator
 from airflow_provider_patterncache.operators.stages import first_arguments, last_arguments, mapped_arguments
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_patterncache.service.pin import Share
-    from airflow_provider_patterncache.service.resources import Resources
+    from airflow_provider_patterncache.consuming.pin import Share
+    from airflow_provider_patterncache.resources import Resources
 
 
 def _take_job(arguments: dict[str, Any]) -> Job:
@@ -59,7 +59,7 @@ class ForEachMatchOperator(PatternCacheOperator):
         self.job, self.share = job, share
 
     def work(self, resources: Resources, context: Context) -> dict[str, int]:
-        from airflow_provider_patterncache.service.consume import consume, consume_whole
+        from airflow_provider_patterncache.consuming.consume import consume, consume_whole
 
         extras = {**context, **self.op_kwargs}
         if self.share:
@@ -75,7 +75,7 @@ class PinMatchesOperator(PatternCacheOperator):
         self.job = job
 
     def work(self, resources: Resources, context: Context) -> list[Share]:
-        from airflow_provider_patterncache.service.pin import pin
+        from airflow_provider_patterncache.consuming.pin import pin
 
         return pin(resources, self.job, _run_time(context), map_limit())
 
@@ -90,7 +90,7 @@ class CloseRunOperator(PatternCacheOperator):
         self.job, self.shares = job, shares
 
     def work(self, resources: Resources, context: Context) -> None:
-        from airflow_provider_patterncache.service.pin import close_frames
+        from airflow_provider_patterncache.consuming.pin import close_frames
 
         close_frames(resources, self.job, self.shares[0])
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow.sdk import BaseOperator
 
-from airflow_provider_patterncache.service.slices import SLICES_AT_ONCE
+from airflow_provider_patterncache.basics.slices import SLICES_AT_ONCE
 
 
 def first_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from more_itertools import chunked
 
-from airflow_provider_patterncache.core.hierarchy import Owner, Wanted
-from airflow_provider_patterncache.core.match import Attribute
-from airflow_provider_patterncache.core.selection import in_any_case
+from airflow_provider_patterncache.matching.hierarchy import Owner, Wanted
+from airflow_provider_patterncache.matching.match import Attribute
+from airflow_provider_patterncache.matching.selection import in_any_case
 from airflow_provider_patterncache.piwebapi.client import Client, resource
 from airflow_provider_patterncache.piwebapi.current import current_values
 from airflow_provider_patterncache.piwebapi.lookup import SINGLES_PER_BATCH, look_up, selected, unless_missing

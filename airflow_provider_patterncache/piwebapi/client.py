@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 import msgspec
 import tenacity
 
-from airflow_provider_patterncache.core.parallel import ordered_map
+from airflow_provider_patterncache.basics.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import EndpointError, PatternCacheError, RequestError, UnavailableError
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.piwebapi.replies import NoItemsError, R, Reply, failure, interpret

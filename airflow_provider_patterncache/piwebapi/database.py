@@ -11,10 +11,10 @@ from typing import Any
 
 from msgspec import field
 
-from airflow_provider_patterncache.core.hierarchy import Node, Owner, Search, Template, Wanted
-from airflow_provider_patterncache.core.match import Attribute
-from airflow_provider_patterncache.core.wording import listed, suggest
+from airflow_provider_patterncache.basics.wording import listed, suggest
 from airflow_provider_patterncache.exceptions import EndpointError, RequestError, ResolutionError
+from airflow_provider_patterncache.matching.hierarchy import Node, Owner, Search, Template, Wanted
+from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.piwebapi.attributes import AttributeReader
 from airflow_provider_patterncache.piwebapi.client import Client, resource
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from airflow_provider_patterncache.core.conditions import wildcards
-from airflow_provider_patterncache.core.frames import Frame, FrameFilter
-from airflow_provider_patterncache.core.selection import (
+from airflow_provider_patterncache.definitions.frames import FrameFilter
+from airflow_provider_patterncache.matching.conditions import wildcards
+from airflow_provider_patterncache.matching.frame import Frame
+from airflow_provider_patterncache.matching.selection import (
     in_any_case,
     known_category,
     known_template,
     name_test,
     server_filter,
 )
-from airflow_provider_patterncache.core.window import Span
 from airflow_provider_patterncache.piwebapi.database import Database
 from airflow_provider_patterncache.piwebapi.lookup import selected
 from airflow_provider_patterncache.piwebapi.paging import list_all
 from airflow_provider_patterncache.piwebapi.replies import Items, Reply
 from airflow_provider_patterncache.piwebapi.times import format_time, parse_time
 from airflow_provider_patterncache.piwebapi.webids import element_id, id_only
+from airflow_provider_patterncache.planning.window import Span
 
 _FIELDS = ("Id", "WebId", "Name", "TemplateName", "StartTime", "EndTime", "RefElementWebIds")
 

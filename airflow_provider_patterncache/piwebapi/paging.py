@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, Protocol, TypeVar
 
-from airflow_provider_patterncache.core.parallel import ordered_map
+from airflow_provider_patterncache.basics.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import HierarchyChangedError, RequestError
 from airflow_provider_patterncache.piwebapi.client import Client, resource
 from airflow_provider_patterncache.piwebapi.replies import Items

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from more_itertools import divide
 from msgspec import Struct
 
-from airflow_provider_patterncache.core.parallel import ordered_map
-from airflow_provider_patterncache.core.window import Sample, Span
+from airflow_provider_patterncache.basics.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import EndpointError, LoginRefusedError, RequestError, UnavailableError
 from airflow_provider_patterncache.piwebapi.client import Client, resource
 from airflow_provider_patterncache.piwebapi.current import TimedValue
@@ -18,6 +17,7 @@ from airflow_provider_patterncache.piwebapi.lookup import selected
 from airflow_provider_patterncache.piwebapi.replies import Items, WebException
 from airflow_provider_patterncache.piwebapi.times import format_time, parse_time
 from airflow_provider_patterncache.piwebapi.webids import id_only
+from airflow_provider_patterncache.planning.window import Sample, Span
 
 _STREAMS_PER_REQUEST = 45  # keeps a URL under 4 KB
 _VALUES_PER_REQUEST = 100_000  # the server's cap, 150,000 by default, may count all streams together

@@ -6,7 +6,7 @@ import re
 from datetime import datetime
 from functools import lru_cache
 
-from airflow_provider_patterncache.core.clock import from_microseconds, to_microseconds
+from airflow_provider_patterncache.basics.clock import from_microseconds, to_microseconds
 
 
 @lru_cache(maxsize=65_536)  # streams of one plant are often recorded at the same instants

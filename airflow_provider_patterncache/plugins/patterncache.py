@@ -7,8 +7,8 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
-from airflow_provider_patterncache.hooks.macros import lookup
 from airflow_provider_patterncache.operators.links import TAB
+from airflow_provider_patterncache.plugins.macros import lookup
 
 _TITLE = "Asset Pattern Cache"
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import BaseSensorOperator, PokeReturnValue, conf
 from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout, AirflowSkipException
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.times import parse_duration
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.basics.times import parse_duration
+from airflow_provider_patterncache.environment.settings import find_pattern, map_limit
 from airflow_provider_patterncache.exceptions import ConfigurationError, PatternCacheError, TooManyMatchesError
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook, PatternLike
-from airflow_provider_patterncache.hooks.settings import find_pattern, map_limit
 from airflow_provider_patterncache.operators.base import airflow_errors
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class CachedMatchesSensor(BaseSensorOperator):
         self.deferrable = deferrable
 
     def poke(self, context: Context) -> PokeReturnValue:
-        from airflow_provider_patterncache.service.serving import pin_awaited
+        from airflow_provider_patterncache.caching.serving import pin_awaited
 
         hook = PatternCacheHook()
         with airflow_errors():

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import BookmarkError
-from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import bookmarks, caches
 
 RETENTION = timedelta(days=7)

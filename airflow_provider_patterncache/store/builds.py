@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import msgspec
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.build import Build, Origin, Outcome, Phase, Report
-from airflow_provider_patterncache.core.pattern import Definition
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.definitions.pattern import Definition
 from airflow_provider_patterncache.exceptions import BuildOvertakenError, BuildPurgedError, Cause
-from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.records import Build, Origin, Outcome, Phase, Report
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import bookmarks, builds, caches
 
 _FAILURES = (Outcome.FAILED, Outcome.HELD_BACK)

@@ -9,11 +9,11 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.build import Build
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import StoreError
-from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.parts import purged
+from airflow_provider_patterncache.store.records import Build
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import UtcTime, builds, caches, leases
 
 log = logging.getLogger(__name__)

@@ -12,9 +12,9 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import LockLostError, StoreError
-from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import locks
 
 log = logging.getLogger(__name__)

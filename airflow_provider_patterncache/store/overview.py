@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.build import Build, Outcome
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.store.builds import as_build
-from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.parts import Kind
+from airflow_provider_patterncache.store.records import Build, Outcome
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import IS_PROGRESS, builds, caches, consumers, parts, usage, watermarks
 
 

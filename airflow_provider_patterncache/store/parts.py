@@ -9,12 +9,12 @@ from enum import StrEnum
 import msgspec
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.build import Build
-from airflow_provider_patterncache.core.chunk import Chunk
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import BuildPurgedError, DamagedBuildError
+from airflow_provider_patterncache.matching.chunk import Chunk
 from airflow_provider_patterncache.store.builds import require_open
-from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.records import Build
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import blobs, builds, parts
 
 _BYTES_AT_A_TIME = 2**21

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.build import ABANDONED_AFTER, Outcome
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import Cause
 from airflow_provider_patterncache.store.bookmarks import RETENTION
-from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.parts import Kind
+from airflow_provider_patterncache.store.records import ABANDONED_AFTER, Outcome
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import blobs, bookmarks, builds, caches, leases, parts
 
 HISTORY = 100

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 import tenacity
 
 from airflow_provider_patterncache.exceptions import StoreError, StoreVersionError
-from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import VERSION_TABLE
 
 VERSION = "0001"

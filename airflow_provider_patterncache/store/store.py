@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from airflow_provider_patterncache.store import schema
 from airflow_provider_patterncache.store.bookmarks import Bookmarks
 from airflow_provider_patterncache.store.builds import Builds
-from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.leases import Leases
 from airflow_provider_patterncache.store.parts import Parts
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.watermarks import Watermarks
 
 _opened: dict[tuple[int, sa.URL], Store] = {}

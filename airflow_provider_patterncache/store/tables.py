@@ -21,7 +21,7 @@ from sqlalchemy import (
     text,
 )
 
-from airflow_provider_patterncache.core.frames import FRAME_KEY_PREFIX
+from airflow_provider_patterncache.matching.frame import FRAME_KEY_PREFIX
 
 VERSION_TABLE = "patterncache_version"
 metadata = MetaData()

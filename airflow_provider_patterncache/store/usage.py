@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.pattern import Pattern
-from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import usage
 
 KEPT_DAYS = 7

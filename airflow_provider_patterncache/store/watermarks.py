@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from more_itertools import chunked
 
-from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import ConfigurationError
-from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.tables import IS_PROGRESS, consumers, locks, watermarks
 
 _AT_A_TIME = 50_000

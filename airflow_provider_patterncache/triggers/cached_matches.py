@@ -9,7 +9,7 @@ from typing import Any
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
-from airflow_provider_patterncache.core.pattern import Pattern
+from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import PatternCacheError
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
 
@@ -36,7 +36,7 @@ class CachedMatchesTrigger(BaseTrigger):
             yield TriggerEvent({})
 
     def _is_ready(self) -> bool:
-        from airflow_provider_patterncache.service.serving import awaited_build
+        from airflow_provider_patterncache.caching.serving import awaited_build
 
         pattern = Pattern.model_validate_json(self.definition)
         max_age = timedelta(seconds=self.max_age) if self.max_age else None

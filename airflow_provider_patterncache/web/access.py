@@ -9,8 +9,8 @@ from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.core_api.security import GetUserDep, get_user
 from fastapi import Depends
 
-from airflow_provider_patterncache.core.state import Status
-from airflow_provider_patterncache.hooks.dags import all_dag_ids
+from airflow_provider_patterncache.caching.state import Status
+from airflow_provider_patterncache.environment.dags import all_dag_ids
 
 LOGIN_REQUIRED = Depends(get_user)
 

@@ -8,15 +8,15 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException
 
-from airflow_provider_patterncache.core.loading import Patterns
-from airflow_provider_patterncache.core.pattern import Pattern
-from airflow_provider_patterncache.core.state import Status
+from airflow_provider_patterncache.caching.state import Status
+from airflow_provider_patterncache.caching.status import statuses
+from airflow_provider_patterncache.caching.usage import LiveUse, live_uses
+from airflow_provider_patterncache.definitions.loading import Patterns
+from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.environment.dags import cache_dags
+from airflow_provider_patterncache.environment.resources import AirflowResources
+from airflow_provider_patterncache.environment.settings import configured_patterns
 from airflow_provider_patterncache.exceptions import ConfigurationError
-from airflow_provider_patterncache.hooks.dags import cache_dags
-from airflow_provider_patterncache.hooks.resources import AirflowResources
-from airflow_provider_patterncache.hooks.settings import configured_patterns
-from airflow_provider_patterncache.service.status import statuses
-from airflow_provider_patterncache.service.usage import LiveUse, live_uses
 from airflow_provider_patterncache.web.access import CurrentViewer
 
 

@@ -10,11 +10,11 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.build import Origin
-from airflow_provider_patterncache.core.state import failure_of
-from airflow_provider_patterncache.core.tabular import cell_text
-from airflow_provider_patterncache.core.wording import timestamp
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.basics.wording import timestamp
+from airflow_provider_patterncache.caching.state import failure_of
+from airflow_provider_patterncache.sinks.text import cell_text
+from airflow_provider_patterncache.store.records import Origin
 
 # The page is on Airflow's origin, so a script in an AF name would run as the user.
 HEADERS = {

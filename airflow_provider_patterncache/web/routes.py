@@ -9,16 +9,16 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from airflow_provider_patterncache.core.build import Build
-from airflow_provider_patterncache.core.state import State, Status
-from airflow_provider_patterncache.core.tabular import as_csv
+from airflow_provider_patterncache.caching.read import read_leased
+from airflow_provider_patterncache.caching.state import State, Status
+from airflow_provider_patterncache.consuming.lag import lags
+from airflow_provider_patterncache.diagnosis.why import why
 from airflow_provider_patterncache.exceptions import PatternCacheError
-from airflow_provider_patterncache.service.browse import PAGE_SIZE, page_of
-from airflow_provider_patterncache.service.lag import lags
-from airflow_provider_patterncache.service.read import read_leased
-from airflow_provider_patterncache.service.why import why
+from airflow_provider_patterncache.sinks.text import as_csv
 from airflow_provider_patterncache.store.overview import everything_stored
+from airflow_provider_patterncache.store.records import Build
 from airflow_provider_patterncache.web.catalogue import Catalogue, CurrentCatalogue
+from airflow_provider_patterncache.web.paging import PAGE_SIZE, page_of
 from airflow_provider_patterncache.web.rendering import HEADERS, render
 from airflow_provider_patterncache.web.schedule import propose
 

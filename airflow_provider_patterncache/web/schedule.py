@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 import yaml
 from pydantic import ValidationError
 
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.cache import Cache
-from airflow_provider_patterncache.core.loading import explain
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.definitions.cache import Cache
+from airflow_provider_patterncache.definitions.loading import explain
 
 _FIELDS = ("mode", "every", "cron", "timezone", "starts", "chunk_size")
 

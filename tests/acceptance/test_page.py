@@ -11,10 +11,10 @@ import requests
 from playwright.sync_api import expect, sync_playwright
 
 from airflow_provider_patterncache import PatternCacheError
-from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.caching.building import plan
+from airflow_provider_patterncache.environment.settings import find_pattern
 from airflow_provider_patterncache.exceptions import StoreError
-from airflow_provider_patterncache.hooks.settings import find_pattern
-from airflow_provider_patterncache.service.build import plan
 from tests.acceptance.conftest import MARKUP
 from tests.support import rest
 from tests.support.patterns import pump

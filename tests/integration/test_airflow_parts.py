@@ -30,9 +30,9 @@ from airflow_provider_patterncache import (
     build_cache_group,
     lookup_macro,
 )
+from airflow_provider_patterncache.basics.slices import SLICES_AT_ONCE, cut
 from airflow_provider_patterncache.exceptions import ConfigurationError, NoConnectionError, UnavailableError
 from airflow_provider_patterncache.operators.base import TaskStopped
-from airflow_provider_patterncache.service.slices import SLICES_AT_ONCE, cut
 from airflow_provider_patterncache.simulator import Fault
 from tests.support.patterns import pump, pump_weather, pumps
 
@@ -186,7 +186,7 @@ def test_only_an_error_that_may_pass_is_left_to_airflows_retries(sim, status, er
 
 def test_a_stopped_task_records_its_build_as_abandoned(store, mocker):
     operator = PatternCacheBuildOperator(task_id="b", pattern=pumps())
-    mocker.patch("airflow_provider_patterncache.service.live.finish", side_effect=lambda *_: operator.on_kill())
+    mocker.patch("airflow_provider_patterncache.caching.live.finish", side_effect=lambda *_: operator.on_kill())
     with pytest.raises(TaskStopped):
         operator.execute({})
     assert store.builds.history("pumps")[0].cause == "abandoned"
@@ -334,16 +334,20 @@ def test_the_lookup_macro_knows_aliases_and_names_across_caches(hook):
 def test_a_task_that_finds_an_outdated_cache_says_when_its_dag_is_paused(hook, mocker, logs):
     running = SimpleNamespace(dag_id="own", run_id="r", task_id="t", map_index=-1)
     running.get_dag = lambda dag_id: SimpleNamespace(is_paused=True)
-    mocker.patch("airflow_provider_patterncache.hooks.resources.get_current_context", return_value={"ti": running})
+    mocker.patch(
+        "airflow_provider_patterncache.environment.resources.get_current_context", return_value={"ti": running}
+    )
     hook.build(pumps())
     hook.matches(pumps(name="*1"))
     assert "no build is coming while DAG own is paused" in logs.text
 
 
 def test_builds_and_reads_go_to_airflows_metrics(hook, mocker):
-    stats = mocker.patch("airflow_provider_patterncache.hooks.resources.Stats")
+    stats = mocker.patch("airflow_provider_patterncache.environment.resources.Stats")
     running = SimpleNamespace(dag_id="own", run_id="r", task_id="t", map_index=-1)
-    mocker.patch("airflow_provider_patterncache.hooks.resources.get_current_context", return_value={"ti": running})
+    mocker.patch(
+        "airflow_provider_patterncache.environment.resources.get_current_context", return_value={"ti": running}
+    )
     hook.matches(pumps())
     hook.build(pumps())
     hook.matches(pumps())

@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.core.build import Outcome
+from airflow_provider_patterncache.caching.building import plan, write_slice
+from airflow_provider_patterncache.caching.publish import publish
+from airflow_provider_patterncache.caching.status import statuses
 from airflow_provider_patterncache.exceptions import (
     BuildOvertakenError,
     BuildPurgedError,
@@ -18,12 +20,10 @@ from airflow_provider_patterncache.exceptions import (
     PatternCacheError,
     RemovalGuardError,
 )
-from airflow_provider_patterncache.service.build import plan, write_slice
-from airflow_provider_patterncache.service.publish import publish
-from airflow_provider_patterncache.service.status import statuses
 from airflow_provider_patterncache.simulator import Fault, State, generate_plant
 from airflow_provider_patterncache.store import tables
 from airflow_provider_patterncache.store.purge import purge
+from airflow_provider_patterncache.store.records import Outcome
 from tests.support.patterns import CACHED, names, pattern, pump, pump_weather, pumps
 
 pytestmark = pytest.mark.usefixtures("both_stores")

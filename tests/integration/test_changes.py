@@ -3,9 +3,9 @@
 import random
 
 import pytest
+from airflow_provider_patterncache.service import changes
 
 from airflow_provider_patterncache.exceptions import BookmarkError, ConfigurationError
-from airflow_provider_patterncache.service import changes
 from tests.support.patterns import CACHED, pump, pumps
 
 pytestmark = pytest.mark.usefixtures("both_stores")

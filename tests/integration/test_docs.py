@@ -11,9 +11,9 @@ import pytest
 
 import airflow_provider_patterncache
 from airflow_provider_patterncache import Cache, Pattern, Role, load_patterns
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.cli.definition import COMMANDS
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.job import Job
+from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.simulator import Plant, Point
 from tests.support.patterns import names

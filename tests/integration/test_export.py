@@ -7,8 +7,8 @@ import pyarrow.parquet
 import pytest
 import sqlalchemy as sa
 
+from airflow_provider_patterncache.environment.connections import sql_engine
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnavailableError
-from airflow_provider_patterncache.hooks.connections import sql_engine
 from airflow_provider_patterncache.simulator import Fault
 from tests.support.patterns import pump, pumps
 

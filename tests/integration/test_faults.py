@@ -12,12 +12,12 @@ import pytest
 import sqlalchemy as sa
 
 from airflow_provider_patterncache import PatternCacheHook
+from airflow_provider_patterncache.caching.building import plan, write_slice
+from airflow_provider_patterncache.caching.publish import publish
+from airflow_provider_patterncache.caching.status import statuses
 from airflow_provider_patterncache.exceptions import Cause, NoBuildError, StoreError
-from airflow_provider_patterncache.service.build import plan, write_slice
-from airflow_provider_patterncache.service.publish import publish
-from airflow_provider_patterncache.service.status import statuses
 from airflow_provider_patterncache.simulator import Behaviour, Fault, generate_plant
-from airflow_provider_patterncache.store import database, tables
+from airflow_provider_patterncache.store import sql, tables
 from airflow_provider_patterncache.store.store import close_stores
 from tests.support.patterns import CACHED, names, pump_weather, pumps
 from tests.support.processes import die, in_process, run_until_killed
@@ -71,8 +71,8 @@ def test_kill_9_inside_a_transaction(both_stores, hook, recovers, travel, phase,
         resources, now_in = PatternCacheHook().get_conn(), ["search"]
 
         @sa.event.listens_for(resources.store.database.engine, "after_cursor_execute")
-        def strike(connection, cursor, sql, *_):
-            if now_in == [phase] and sql.startswith(statement):
+        def strike(connection, cursor, text, *_):
+            if now_in == [phase] and text.startswith(statement):
                 die()
 
         slices = plan(resources, pump_weather(), 2)
@@ -97,7 +97,7 @@ def test_kill_9_inside_a_transaction(both_stores, hook, recovers, travel, phase,
 
 
 def test_a_locked_store(both_stores, hook, recovers, monkeypatch):
-    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 1)
+    monkeypatch.setattr(sql, "LOCK_WAIT_SECONDS", 1)
     check = recovers()
     with hook.get_conn().store.database.write_cache("pump_weather"), pytest.raises(StoreError, match="lock"):
         hook.build(pump_weather())

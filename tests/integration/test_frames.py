@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from airflow_provider_patterncache import MatchesFailedError, TimeFramePattern
-from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import ConfigurationError, ResolutionError, TooManyMatchesError
 from airflow_provider_patterncache.simulator import VARIANTS, load_export
 from tests.support.patterns import DATABASE, pattern, pump, pumps

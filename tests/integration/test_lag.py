@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from airflow_provider_patterncache import TimeFramePattern
-from airflow_provider_patterncache.service.lag import lags
+from airflow_provider_patterncache.consuming.lag import lags
 from airflow_provider_patterncache.store.tables import IS_PROGRESS, watermarks
 from tests.support.patterns import DATABASE, pumps
 

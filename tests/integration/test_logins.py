@@ -11,6 +11,7 @@ from urllib.parse import parse_qs
 import pytest
 import spnego
 
+from airflow_provider_patterncache.caching.building import plan, write_slice
 from airflow_provider_patterncache.demo.airflow import free_port
 from airflow_provider_patterncache.exceptions import (
     ConfigurationError,
@@ -19,7 +20,6 @@ from airflow_provider_patterncache.exceptions import (
     PatternCacheError,
     UnavailableError,
 )
-from airflow_provider_patterncache.service.build import plan, write_slice
 from tests.support.gateway import Authority, gateway, proxy
 from tests.support.patterns import pump_weather
 from tests.support.servers import program, serving, unavailable

@@ -12,10 +12,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.exceptions import ConfigurationError, StoreVersionError
-from airflow_provider_patterncache.hooks.connections import store_url
 from airflow_provider_patterncache.store import schema, tables
-from airflow_provider_patterncache.store.database import Database
+from airflow_provider_patterncache.store.sql import Database
 from airflow_provider_patterncache.store.store import Store
 from tests.support.patterns import pump, pump_weather, pumps
 from tests.support.processes import in_process

@@ -11,11 +11,11 @@ import pendulum
 import pytest
 
 from airflow_provider_patterncache import MatchesFailedError
-from airflow_provider_patterncache.core import clock
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.consuming.consume import consume
+from airflow_provider_patterncache.consuming.pin import pin
+from airflow_provider_patterncache.environment.settings import find_job
 from airflow_provider_patterncache.exceptions import ConfigurationError, LockLostError
-from airflow_provider_patterncache.hooks.settings import find_job
-from airflow_provider_patterncache.service.consume import consume
-from airflow_provider_patterncache.service.pin import pin
 from airflow_provider_patterncache.simulator import Fault, Plant, Point
 from airflow_provider_patterncache.store.purge import purge
 from tests.support.patterns import CACHED, pump, pump_weather, pumps
@@ -180,7 +180,7 @@ def test_overlapping_runs_never_process_the_same_window(hook):
 
 
 def test_after_a_kill_the_next_run_does_what_is_left(hook, short_locks, monkeypatch):
-    monkeypatch.setattr("airflow_provider_patterncache.service.consume._MOST_SECONDS_UNWRITTEN", 0)
+    monkeypatch.setattr("airflow_provider_patterncache.consuming.consume._MOST_SECONDS_UNWRITTEN", 0)
     hook.build(pumps())
     run_until_killed(lambda: run(type(hook)(), lambda match: match["pump"].name == "Pump 0006" and die(), start=NOON))
     starts = []

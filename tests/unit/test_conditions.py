@@ -3,7 +3,7 @@
 import pytest
 
 from airflow_provider_patterncache import Attribute, Role
-from airflow_provider_patterncache.core.conditions import compile_condition
+from airflow_provider_patterncache.matching.conditions import compile_condition
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from airflow_provider_patterncache import Cache, Pattern, Role, load_patterns
-from airflow_provider_patterncache.core.loading import definitions_schema
+from airflow_provider_patterncache.definitions.loading import definitions_schema
 from airflow_provider_patterncache.exceptions import ConfigurationError, DefinitionError, UnknownNameError
 
 CLEAN = r"""patterns:

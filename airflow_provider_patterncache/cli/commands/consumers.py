@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.basics.times import parse_zoned_time
+from airflow_provider_patterncache.basics.wording import suggest, timestamp
+from airflow_provider_patterncache.caching.feed import read_changes
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.commands.matches import readable
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.core import clock
-from airflow_provider_patterncache.core.job import watermark_subject
-from airflow_provider_patterncache.core.times import parse_zoned_time
-from airflow_provider_patterncache.core.wording import suggest, timestamp
+from airflow_provider_patterncache.definitions.job import watermark_subject
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
-from airflow_provider_patterncache.service.feed import read_changes
 from airflow_provider_patterncache.store.store import Store
 from airflow_provider_patterncache.store.watermarks import consumer_names
 

@@ -8,8 +8,8 @@ from argparse import Namespace
 
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.core.loading import definitions_schema
-from airflow_provider_patterncache.core.pattern import Pattern
+from airflow_provider_patterncache.definitions.loading import definitions_schema
+from airflow_provider_patterncache.definitions.pattern import Pattern
 
 
 def validate(args: Namespace, output: Output) -> int:

@@ -9,11 +9,11 @@ from airflow.sdk import conf
 
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.core.pattern import Definition
+from airflow_provider_patterncache.definitions.pattern import Definition
+from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.exceptions import DefinitionError, PatternCacheError
-from airflow_provider_patterncache.hooks.connections import store_url
 from airflow_provider_patterncache.piwebapi.database import check_endpoint
-from airflow_provider_patterncache.service.resources import Resources, open_database
+from airflow_provider_patterncache.resources import Resources, open_database
 from airflow_provider_patterncache.store import schema
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.core.loading import read_patterns
-from airflow_provider_patterncache.service import diff as diffing
-from airflow_provider_patterncache.service import explain as explaining
-from airflow_provider_patterncache.service import why as inquiring
+from airflow_provider_patterncache.definitions.loading import read_patterns
+from airflow_provider_patterncache.diagnosis import diff as diffing
+from airflow_provider_patterncache.diagnosis import explain as explaining
+from airflow_provider_patterncache.diagnosis import why as inquiring
 
 log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
+from airflow_provider_patterncache.caching.building import Progress, build_whole
+from airflow_provider_patterncache.caching.read import read, read_live
+from airflow_provider_patterncache.caching.serving import Mode, standing
+from airflow_provider_patterncache.caching.status import history_row
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
-from airflow_provider_patterncache.service.build import Progress, build_whole
-from airflow_provider_patterncache.service.read import read, read_live
-from airflow_provider_patterncache.service.serving import Mode, standing
-from airflow_provider_patterncache.service.status import history_row
 
 log = logging.getLogger(__name__)
 

@@ -8,19 +8,19 @@ from collections.abc import Mapping
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from airflow_provider_patterncache.basics.wording import suggest
+from airflow_provider_patterncache.caching.state import Declared, State, Status
+from airflow_provider_patterncache.caching.status import history_row, refresh_view, statuses
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.core.pattern import Pattern
-from airflow_provider_patterncache.core.state import Declared, State, Status
-from airflow_provider_patterncache.core.wording import suggest
+from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnknownNameError
-from airflow_provider_patterncache.hooks.connections import store_url
-from airflow_provider_patterncache.service.resources import Resources
-from airflow_provider_patterncache.service.status import history_row, refresh_view, statuses
+from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store import purge as purging
 from airflow_provider_patterncache.store import schema
-from airflow_provider_patterncache.store.database import Database
 from airflow_provider_patterncache.store.overview import everything_stored
+from airflow_provider_patterncache.store.sql import Database
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ def _statuses(args: Namespace, resources: Resources, also_known: list[str] | Non
 
 
 def _cache_dags(others: Mapping[str, list[Pattern]]) -> list[Declared]:
-    from airflow_provider_patterncache.hooks.dags import cache_dags
+    from airflow_provider_patterncache.environment.dags import cache_dags
 
     try:
         return cache_dags(others)

@@ -11,9 +11,9 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
+from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.core.wording import suggest
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.simulator import Behaviour, Simulator, generate_plant, generate_plant_of
 

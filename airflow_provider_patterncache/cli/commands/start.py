@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.core.fields import database_path
-from airflow_provider_patterncache.core.loading import definitions_schema
-from airflow_provider_patterncache.core.selection import typed_element
-from airflow_provider_patterncache.core.wording import suggest
+from airflow_provider_patterncache.definitions.fields import database_path
+from airflow_provider_patterncache.definitions.loading import definitions_schema
+from airflow_provider_patterncache.diagnosis import browse as browsing
+from airflow_provider_patterncache.diagnosis.starter import LOADER, starter_definition
 from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.matching.selection import typed_element
 from airflow_provider_patterncache.piwebapi.client import Client
 from airflow_provider_patterncache.piwebapi.database import Database, database_paths
-from airflow_provider_patterncache.service import survey
-from airflow_provider_patterncache.service.starter import LOADER, starter_definition
 
 log = logging.getLogger(__name__)
 
@@ -28,17 +28,17 @@ def browse(args: Namespace, output: Output) -> None:
     with _database(args) as database:
         start = typed_element(database, args.element) if args.element else None
         if args.templates:
-            output.rows(survey.TemplateRow._fields, survey.templates(database))
+            output.rows(browsing.TemplateRow._fields, browsing.templates(database))
         elif args.attributes:
             if start is None:
                 raise ConfigurationError("--attributes needs an ELEMENT; --templates lists those of the templates")
-            output.rows(survey.AttributeRow._fields, survey.attributes(database, start))
+            output.rows(browsing.AttributeRow._fields, browsing.attributes(database, start))
         elif output.for_people:
             output.text(start.path if start else database.path)
-            for line in survey.drawn(survey.tree(database, start, args.depth, most=20)):
+            for line in browsing.drawn(browsing.tree(database, start, args.depth, most=20)):
                 output.text(line)
         else:
-            branches = survey.tree(database, start, args.depth, most=None)
+            branches = browsing.tree(database, start, args.depth, most=None)
             output.rows(
                 ("path", "template", "id"), ((b.node.path, b.node.template or None, b.node.id) for b in branches)
             )

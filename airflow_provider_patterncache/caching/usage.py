@@ -1,0 +1,80 @@
+"""What live resolves cost, and which patterns therefore deserve a cache."""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import NamedTuple
+
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.exceptions import PatternCacheError
+from airflow_provider_patterncache.piwebapi.transport import Traffic
+from airflow_provider_patterncache.resources import Resources
+from airflow_provider_patterncache.store.records import parse_pattern
+from airflow_provider_patterncache.store.usage import Use, add_use, recent_uses
+
+log = logging.getLogger(__name__)
+
+_OFTEN_PER_DAY = 12
+_MANY_MATCHES = 100
+_SLOW_SECONDS = 1
+
+
+def record_live_use(resources: Resources, pattern: Pattern, matches: int, seconds: float, traffic: Traffic) -> None:
+    """Only for tasks. A live read does not need the store, so it never fails for want of one."""
+    if dag_id := resources.origin.dag_id:
+        try:
+            add_use(resources.store.database, pattern, dag_id, matches, seconds, traffic.requests)
+        except PatternCacheError as error:
+            log.warning("the cost of this resolve was not recorded, because %s", error)
+
+
+class LiveUse(NamedTuple):
+    """One pattern's live resolves over the last days."""
+
+    pattern: Pattern
+    dags: set[str]
+    per_day: float
+    seconds: float
+    """Of one resolve, on average; likewise ``requests``."""
+    requests: float
+    matches: int
+    last_at: datetime
+
+    @property
+    def verdict(self) -> tuple[bool, str]:
+        """Whether a cache is worth having, and why."""
+        related = any(role.relation for role in self.pattern.roles.values())
+        if self.per_day < _OFTEN_PER_DAY:
+            return False, "it is seldom used, so a cache would search AF about as often"
+        if self.matches >= _MANY_MATCHES or self.seconds >= _SLOW_SECONDS:
+            return True, f"it is used often, and each use waits {self.seconds:.1f} s for {self.matches:,} matches"
+        if related:
+            return True, "it is used often, and relating parents to children takes several searches each time"
+        return False, "it is small and quick to resolve"
+
+
+def live_uses(resources: Resources, may_read: Callable[[str], bool]) -> list[LiveUse]:
+    """By the DAGs that may be read, the costliest first."""
+    by_pattern: dict[str, list[Use]] = defaultdict(list)
+    for use in recent_uses(resources.store.database):
+        if may_read(use.dag_id):
+            by_pattern[use.pattern].append(use)
+    return sorted(map(_summed, by_pattern.values()), key=lambda use: -use.per_day * use.seconds)
+
+
+def _summed(uses: list[Use]) -> LiveUse:
+    resolves, last = sum(use.resolves for use in uses), uses[-1]
+    days = (clock.now().date() - date.fromisoformat(min(use.day for use in uses))).days
+    return LiveUse(
+        pattern=parse_pattern(last.definition),
+        dags={use.dag_id for use in uses},
+        per_day=resolves / max(days, 1),
+        seconds=sum(use.milliseconds for use in uses) / resolves / 1000,
+        requests=sum(use.requests for use in uses) / resolves,
+        matches=last.matches,
+        last_at=last.last_at,
+    )

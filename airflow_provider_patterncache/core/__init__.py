@@ -1,1 +1,0 @@
-"""The rules. Nothing here touches a network, a database or Airflow."""

@@ -1,0 +1,112 @@
+"""The base model and field types of everything that users write."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from datetime import date, timedelta
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
+
+from airflow_provider_patterncache.basics.times import describe_duration, parse_duration
+from airflow_provider_patterncache.basics.wording import suggest
+
+Location = tuple[str | int, ...]
+Scalar = str | float | bool
+
+
+class Mistakes(ValueError):
+    """Messages by where they apply, relative to the model that raised them."""
+
+    def __init__(self, found: Mapping[Location, str]) -> None:
+        super().__init__("; ".join(f"{'.'.join(map(str, at))}: {text}" for at, text in found.items()))
+        self.found = found
+
+
+class Model(BaseModel):
+    """Frozen, and strict about its keys."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, typed: Any) -> Any:
+        if isinstance(typed, Mapping):
+            fields = cls.model_fields
+            keys = [field.alias or name for name, field in fields.items()]
+            if unknown := [str(key) for key in typed if key not in fields and key not in keys]:
+                raise Mistakes({(key,): f"unknown key '{key}'{suggest(key, keys)}" for key in unknown})
+        return typed
+
+    def in_words(self) -> str:
+        """The settings that were given, like ``gte '50' and not 'a', 'b'``."""
+
+        def shown(value: object) -> str:
+            return ", ".join(map(shown, value)) if isinstance(value, tuple) else f"'{as_text(value)}'"
+
+        return " and ".join(f"{key} {shown(value)}" for key, value in self.model_dump(exclude_defaults=True).items())
+
+
+def as_text(typed: object) -> object:
+    """Python's numbers become the text that YAML would have held, so both give one definition."""
+    if isinstance(typed, bool):
+        return str(typed).lower()
+    if isinstance(typed, date):
+        return typed.isoformat()
+    return str(typed) if isinstance(typed, int | float) else typed
+
+
+def one_or_many(typed: object) -> object:
+    return typed if isinstance(typed, list | tuple) else [typed]
+
+
+def checked_name(name: str, *, wildcards: bool = False) -> str:
+    """Refuse what AF forbids in a name: PI Web API would read it as a filter or a separator."""
+    forbidden = r"""[\x00-\x1f;{}\[\]|`"\\""" + ("]" if wildcards else "*?]")
+    if found := re.search(forbidden, name):
+        hint = "; wildcards work in 'name' and 'like' only" if found[0] in "*?" else ""
+        raise ValueError(f"'{name}' contains {found[0]!r}, which no AF name can{hint}")
+    if not name.strip():
+        raise ValueError("a name is empty")
+    return name.strip()
+
+
+def element_path(path: str) -> str:
+    path = path.strip().rstrip("\\")
+    prefix = "\\\\" if path.startswith("\\\\") else ""
+    names = path.removeprefix(prefix).removeprefix("\\").split("\\")
+    return prefix + "\\".join(map(checked_name, names))
+
+
+def database_path(path: str) -> str:
+    if not re.fullmatch(r"\\\\[^\\]+\\[^\\]+\\?", path.strip()):
+        raise ValueError(f"'{path}' is not a database path; write it like \\\\AF01\\Water")
+    return element_path(path)
+
+
+def attribute_path(path: str) -> str:
+    return "|".join(map(checked_name, path.strip().removeprefix("|").split("|")))
+
+
+def _positive(duration: timedelta) -> timedelta:
+    if duration <= timedelta(0):
+        raise ValueError("must be longer than zero")
+    return duration
+
+
+Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=Scalar)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many, json_schema_input_type=Scalar | list[Scalar])]
+Name = Annotated[Text, AfterValidator(checked_name)]
+Wildcard = Annotated[Text, AfterValidator(lambda name: checked_name(name, wildcards=True))]
+ElementPath = Annotated[Text, AfterValidator(element_path)]
+DatabasePath = Annotated[str, AfterValidator(database_path)]
+AttributePath = Annotated[Text, AfterValidator(attribute_path)]
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(parse_duration, json_schema_input_type=str),
+    AfterValidator(_positive),
+    PlainSerializer(describe_duration, when_used="json"),
+]

@@ -1,0 +1,59 @@
+"""Looking around a database: its tree, templates and attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Wanted
+from airflow_provider_patterncache.matching.selection import order
+
+
+class Branch(NamedTuple):
+    node: Node
+    depth: int
+    more: int
+    """How many further siblings are left out after this one."""
+
+
+class TemplateRow(NamedTuple):
+    template: str
+    base: str | None
+    kind: str
+    attributes: str
+
+
+class AttributeRow(NamedTuple):
+    attribute: str
+    type: str
+    unit: str | None
+    value: Any
+
+
+def tree(hierarchy: Hierarchy, parent: Node | None, levels: int, most: int | None, depth: int = 0) -> Iterator[Branch]:
+    """Depth first, with at most ``most`` children of each element."""
+    children = sorted(hierarchy.below(parent), key=order) if depth < levels else []
+    shown = children[:most]
+    for child in shown:
+        yield Branch(child, depth, len(children) - len(shown) if child is shown[-1] else 0)
+        yield from tree(hierarchy, child, levels, most, depth + 1)
+
+
+def drawn(branches: Iterable[Branch]) -> Iterator[str]:
+    for node, depth, more in branches:
+        template = f"  [{node.template}]" if node.template else ""
+        rest = f"  (and {more:,} more)" if more else ""
+        yield f"{'  ' * (depth + 1)}{node.name}{template}{rest}"
+
+
+def templates(hierarchy: Hierarchy) -> Iterator[TemplateRow]:
+    for template in filter(None, map(hierarchy.template, hierarchy.template_names())):
+        yield TemplateRow(*template, ", ".join(hierarchy.template_attribute_paths(template.name)))
+
+
+def attributes(hierarchy: Hierarchy, element: Node) -> Iterator[AttributeRow]:
+    paths = sorted(hierarchy.attribute_paths(element), key=str.lower)
+    found = hierarchy.attributes([Wanted([element], path, value=True) for path in paths])
+    for path, (attribute,) in zip(paths, found, strict=True):
+        if attribute:
+            yield AttributeRow(path, attribute.type, attribute.unit, attribute.value)

@@ -1,0 +1,39 @@
+"""The requests that a build sends, found by sending them."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from typing import NamedTuple
+
+from airflow_provider_patterncache.caching import live
+from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.exceptions import NoMatchesError
+from airflow_provider_patterncache.resources import Resources, open_database
+
+
+class Request(NamedTuple):
+    phase: str
+    times: int
+    """How many like it: further pages, or further elements."""
+    url: str
+
+
+def explain(resources: Resources, pattern: Pattern) -> list[Request]:
+    """One example of each kind of request, in order. Nothing is stored."""
+    sent: list[tuple[str, str]] = []
+    with open_database(resources, pattern) as database:
+        database.client.on_request = lambda resource: sent.append(("search", resource))
+        try:
+            resolution = live.search(pattern, database)
+            database.client.on_request = lambda resource: sent.append(("write", resource))
+            deque(live.finish(pattern, database, resolution.drafts()), maxlen=0)
+        except NoMatchesError:
+            pass  # which is just when one wants to try the requests
+    kinds: dict[tuple[str, str], Request] = {}
+    for phase, resource in sent:
+        kind = phase, re.sub(r"&(startIndex|path|webId)=[^&]*|(?<=s/)I1Ab[^/?]*", "", resource)
+        short = re.sub(r"((?:&(?:path|webId)=[^&]*){2})(?:&(?:path|webId)=[^&]*)+", r"\1", resource)
+        first = kinds.get(kind, Request(phase, 0, f"{database.client.endpoint.url}/{short}"))
+        kinds[kind] = first._replace(times=first.times + 1)
+    return list(kinds.values())

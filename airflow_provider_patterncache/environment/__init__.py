@@ -1,0 +1,1 @@
+"""What Airflow supplies: connections, settings and its records of DAGs."""

@@ -1,0 +1,47 @@
+"""What Airflow's own database says of the caches. For the page and commands; tasks cannot reach it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from airflow.models.dag import DagModel, DagTag
+from airflow.models.serialized_dag import SerializedDagModel
+from airflow.utils.session import create_session
+
+from airflow_provider_patterncache.caching.state import Declared
+from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, DAG_TAG, ERROR_DAG_PREFIX, Pattern
+from airflow_provider_patterncache.store.records import parse_pattern
+
+_BUILDERS = {"PatternCachePlanOperator", "PatternCacheBuildOperator"}
+
+
+def cache_dags(others: Mapping[str, list[Pattern]]) -> list[Declared]:
+    """The caches that the factory's DAGs build, and those of other DAGs, given with what they last built."""
+    tagged = sa.select(DagTag.dag_id).where(DagTag.name == DAG_TAG)
+    facts = (DagModel.dag_id, DagModel.is_paused, DagModel.next_dagrun_create_after, DagModel.description)
+    wanted = sa.select(*facts).where(
+        ~DagModel.is_stale, DagModel.dag_id.in_(tagged) | DagModel.dag_id.in_(list(others))
+    )
+    with create_session() as session:
+        dags = {row.dag_id: row for row in session.execute(wanted)}
+        versions = SerializedDagModel.get_latest_serialized_dags(dag_ids=list(dags), session=session)
+        found = [cache for version in versions for cache in _declared(dags[version.dag_id], version.data or {}, others)]
+    return sorted(found, key=lambda cache: str(cache.dag_id).startswith(DAG_PREFIX))  # the factory's DAG wins
+
+
+def all_dag_ids() -> set[str]:
+    with create_session() as session:
+        return set(session.scalars(sa.select(DagModel.dag_id).where(~DagModel.is_stale)))
+
+
+def _declared(dag: Any, serialized: dict[str, Any], built: Mapping[str, list[Pattern]]) -> Iterator[Declared]:
+    if dag.dag_id.startswith(ERROR_DAG_PREFIX):
+        yield Declared(dag.dag_id.removeprefix(ERROR_DAG_PREFIX), None, dag.dag_id, mistakes=dag.description)
+    tasks = (entry["__var"] for entry in serialized.get("dag", {}).get("tasks", ()))
+    own = [task["doc_json"] for task in tasks if task.get("task_type") in _BUILDERS and task.get("doc_json")]
+    # A task that is given only a name, is of a subclass or calls the hook is known by what it last built.
+    patterns = {pattern.name: pattern for pattern in [*built.get(dag.dag_id, ()), *map(parse_pattern, own)]}
+    for name, pattern in patterns.items():
+        yield Declared(name, pattern, dag.dag_id, dag.is_paused, dag.next_dagrun_create_after)

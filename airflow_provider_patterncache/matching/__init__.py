@@ -1,0 +1,1 @@
+"""Matches, and the resolver that finds them. No network and no SQL."""

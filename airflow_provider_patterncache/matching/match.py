@@ -1,0 +1,112 @@
+"""A match as users see it, and as a flat row."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from airflow_provider_patterncache.basics.wording import suggest
+from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.exceptions import UnknownNameError
+
+# The field order of these structs is part of the store's format.
+
+
+class Attribute(Struct, frozen=True, array_like=True, gc=False):
+    """The handle for reading an attribute. ``value`` is ``None`` unless it was asked for and is good."""
+
+    web_id: str
+    type: str
+    unit: str | None = None
+    value: Any = None
+
+
+class Element(Struct, frozen=True, array_like=True, gc=False):
+    """An AF element. ``attributes`` has every alias of its role, with ``None`` for a missing one."""
+
+    id: str
+    name: str
+    path: str
+    template: str | None
+    attributes: dict[str, Attribute | None]
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+
+class Layout(Struct, frozen=True):
+    """Where each role is in a match, and which columns it has in a flat row."""
+
+    positions: dict[str, int]
+    aliases: dict[str, dict[str, bool]]
+    """By role, then alias: whether the value is stored."""
+    columns: tuple[str, ...]
+
+    @classmethod
+    def of(cls, pattern: Pattern) -> Layout:
+        aliases = {
+            name: {alias: spec.value for alias, spec in role.attributes.items()}
+            for name, role in pattern.filled_roles.items()
+        }
+        columns = ["key"]
+        for role, stored in aliases.items():
+            columns += [f"{role}__{field}" for field in ("id", "name", "path", "template")]
+            for alias, has_value in stored.items():
+                columns += [f"{role}__{alias}__{field}" for field in ("web_id", "unit", "value")[: 2 + has_value]]
+        return cls({role: position for position, role in enumerate(aliases)}, aliases, tuple(columns))
+
+    def cells(self, role: str, element: Element | None) -> tuple[Any, ...]:
+        """One role's part of a flat row."""
+        cells: tuple[Any, ...] = (element.id, element.name, element.path, element.template) if element else (None,) * 4
+        for alias, has_value in self.aliases[role].items():
+            found = element.attributes[alias] if element else None
+            cells += ((found.web_id, found.unit, found.value) if found else (None,) * 3)[: 2 + has_value]
+        return cells
+
+
+class Match(Struct, frozen=True, gc=False):
+    """One combination of elements. ``match["pump"]`` is that role's element, or ``None`` if unfilled."""
+
+    key: str
+    elements: tuple[Element | None, ...]
+    layout: Layout
+
+    def __getitem__(self, role: str) -> Element | None:
+        try:
+            return self.elements[self.layout.positions[role]]
+        except KeyError:
+            raise UnknownNameError(f"unknown role '{role}'{suggest(str(role), self)}") from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layout.positions)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        roles = ", ".join(f"{role}={element and element.name!r}" for role, element in self.items())
+        return f"Match({self.key}, {roles})"
+
+    def __str__(self) -> str:
+        return ", ".join(f"{role} {element.path}" for role, element in self.items() if element)
+
+    def items(self) -> Iterator[tuple[str, Element | None]]:
+        """Each role with its element."""
+        return zip(self.layout.positions, self.elements, strict=True)
+
+    def row(self) -> dict[str, Any]:
+        """The match as a flat row: ``key``, ``pump__id``, ``pump__flow__web_id`` and so on."""
+        cells = [self.key, *(cell for pair in self.items() for cell in self.layout.cells(*pair))]
+        return dict(zip(self.layout.columns, cells, strict=True))
+
+
+def key_parts(role: str, elements: Iterable[Element]) -> list[bytes]:
+    return [f"{role}={element.id.lower()};".encode() for element in elements]
+
+
+def match_keys(parts: Iterable[Iterable[bytes]]) -> list[str]:
+    """From each match's ``key_parts``, in the order of the roles' names. Every watermark rests on this."""
+    return ["k1" + digest.hexdigest()[:32] for digest in map(hashlib.sha256, map(b"".join, parts))]

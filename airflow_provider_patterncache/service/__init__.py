@@ -1,1 +1,0 @@
-"""The use cases that tasks, commands and the page share."""

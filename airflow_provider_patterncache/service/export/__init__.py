@@ -1,1 +1,0 @@
-"""Writing flat rows to a file or a SQL table, all or nothing."""

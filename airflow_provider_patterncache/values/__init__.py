@@ -1,0 +1,1 @@
+"""Reading streams from PI Web API."""
