@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Protocol
 
 from airflow_provider_patterncache.definitions.pattern import Definition
 from airflow_provider_patterncache.piwebapi.client import Client
-from airflow_provider_patterncache.piwebapi.database import Database
+from airflow_provider_patterncache.piwebapi.database import AfDatabase
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.store.records import Origin
 from airflow_provider_patterncache.store.store import Store
@@ -31,13 +31,30 @@ class Resources(Protocol):
         """Report a level to the metrics, or with no value count an event."""
 
 
-@contextmanager
-def open_database(
-    resources: Resources, pattern: Definition, *, fresh: bool = True, max_requests: int | None = None
-) -> Iterator[Database]:
-    """The pattern's AF database. ``max_requests`` is this task's share of the connection's limit."""
+def open_client(
+    resources: Resources, pattern: Definition, max_requests: int | None = None, **observers: Callable[..., object]
+) -> AbstractContextManager[Client]:
+    """
+    A client for the pattern's connection.
+
+    :param max_requests: This task's portion of the connection's limit.
+    :param observers: The client's ``on_request`` and ``on_reply``.
+    """
     endpoint = resources.endpoint(pattern.conn_id)
     if max_requests:
         endpoint = endpoint.model_copy(update={"max_requests": min(max_requests, endpoint.max_requests)})
-    with closing(Client(endpoint)) as client:
-        yield Database(client, pattern.database, fresh=fresh)
+    return closing(Client(endpoint, **observers))
+
+
+@contextmanager
+def open_database(
+    resources: Resources,
+    pattern: Definition,
+    max_requests: int | None = None,
+    *,
+    fresh: bool = True,
+    **observers: Callable[..., object],
+) -> Iterator[AfDatabase]:
+    """The pattern's AF database, on a client of its own."""
+    with open_client(resources, pattern, max_requests, **observers) as client:
+        yield AfDatabase(client, pattern.database, fresh=fresh)

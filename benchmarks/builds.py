@@ -37,7 +37,7 @@ def rival(script: Callable[..., int], url: str, **settings: bool) -> int:
 
 
 def stored_bytes() -> int:
-    with HOOK.get_conn().store.database.read() as connection:
+    with HOOK.get_conn().store.sql.read() as connection:
         return connection.scalar(sa.select(sa.func.sum(sa.func.length(blobs.c.data))))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 from typing import TypedDict
 
@@ -10,29 +11,34 @@ SLICES_AT_ONCE = 4
 
 
 class Slice(TypedDict):
-    """One mapped task's part of a build, as it travels through XCom."""
+    """The matches of one mapped task, as it travels through XCom."""
 
     build_id: str
     start: int
     stop: int
     label: str
     max_requests: int
-    """Its share of the connection's limit, so that the limit holds for the run as a whole."""
+    """Its portion of the connection's limit, so that the limit holds for the run as a whole."""
 
 
-def cut(build_id: str, size: int, step: int, max_tasks: int, max_requests: int, what: str = "matches") -> list[Slice]:
-    """Runs of whole steps that cover ``size`` items. There is always one, so that Airflow skips nothing."""
-    steps = -(-size // step)
-    count = max(1, min(steps, max_tasks, max_tasks if max_requests >= SLICES_AT_ONCE else max_requests))
-    edges = [min(size, steps * index // count * step) for index in range(count + 1)]
-    share = max_requests // min(count, SLICES_AT_ONCE)
+def cut(
+    build_id: str, size: int, chunk_size: int, max_tasks: int, max_requests: int, what: str = "matches"
+) -> list[Slice]:
+    """Runs of whole chunks that cover ``size`` items. There is always one, so that Airflow skips nothing."""
+    chunks = math.ceil(size / chunk_size)
+    count = min(chunks, max_tasks)
+    if max_requests < SLICES_AT_ONCE:  # each running slice needs at least one request of its own
+        count = min(count, max_requests)
+    count = max(count, 1)
+    first_chunks = [chunks * index // count for index in range(count)]
+    edges = [*(chunk * chunk_size for chunk in first_chunks), size]
     return [
         Slice(
             build_id=build_id,
             start=start,
             stop=stop,
             label=f"{what} {start + 1}-{stop}" if size else f"no {what}",
-            max_requests=share,
+            max_requests=max_requests // min(count, SLICES_AT_ONCE),
         )
         for start, stop in pairwise(edges)
     ]
@@ -40,4 +46,4 @@ def cut(build_id: str, size: int, step: int, max_tasks: int, max_requests: int, 
 
 def chunk_positions(start: int, stop: int, chunk_size: int) -> range:
     """The chunks that hold the matches from ``start`` up to ``stop``."""
-    return range(start // chunk_size, -(-stop // chunk_size))
+    return range(start // chunk_size, math.ceil(stop / chunk_size))

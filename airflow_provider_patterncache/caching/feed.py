@@ -70,7 +70,7 @@ def read_changes(
     return Changes(
         changes=page[:limit],
         columns=tuple(dict.fromkeys(columns)),
-        more=len(page) > limit or target.revision != taken[0].revision,
+        more=len(page) > limit or target.edition != taken[0].edition,
         from_scratch=base is None and not bookmark.done,
         _store=store,
         _bookmark=bookmark,

@@ -9,10 +9,10 @@ from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.store.records import Build
 
 
-def why_outdated(build: Build, pattern: Pattern, source: str) -> str | None:
+def why_outdated(build: Build, pattern: Pattern, endpoint: str) -> str | None:
     if build.built_from.fingerprint != pattern.fingerprint:
         return "the pattern was edited after it was built"
-    if build.source != source:
+    if build.endpoint != endpoint:
         return f"connection '{pattern.conn_id}' has had another host or login since it was built"
     return None
 

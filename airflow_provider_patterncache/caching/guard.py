@@ -28,7 +28,7 @@ def count_filled(chunk: Chunk, layout: Layout) -> Counter[str]:
     return filled
 
 
-def empty_parts(match: Match) -> set[str]:
+def empty_features(match: Match) -> set[str]:
     """What the match lacks, named as in ``Report.filled``."""
     return {
         column.removesuffix("__id").removesuffix("__web_id")
@@ -51,14 +51,14 @@ def objections(previous: Build, pattern: Pattern, matches: int, report: Report) 
     if too_many(removed, previous.matches):
         return [f"remove {removed:,} of {previous.matches:,} matches"]
     found = []
-    for part, what in _comparable_parts(before, pattern):
-        had = previous.report.filled.get(part, 0)
-        if too_many(lost := max(had - report.filled.get(part, 0), report.emptied.get(part, 0)), had):
+    for feature, what in _comparable_features(before, pattern):
+        had = previous.report.filled.get(feature, 0)
+        if too_many(lost := max(had - report.filled.get(feature, 0), report.emptied.get(feature, 0)), had):
             found.append(f"empty {what} in {lost:,} of the {had:,} matches that have it")
     return found
 
 
-def _comparable_parts(before: Pattern, pattern: Pattern) -> Iterator[tuple[str, str]]:
+def _comparable_features(before: Pattern, pattern: Pattern) -> Iterator[tuple[str, str]]:
     for name, role in pattern.filled_roles.items():
         yield name, f"role '{name}'"
         for alias, spec in role.attributes.items():

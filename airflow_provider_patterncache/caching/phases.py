@@ -16,8 +16,6 @@ from airflow_provider_patterncache.exceptions import (
     RemovalGuardError,
     StoreError,
 )
-from airflow_provider_patterncache.piwebapi.database import Database
-from airflow_provider_patterncache.piwebapi.transport import Traffic
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store.records import Build, Outcome, Phase, Report
 
@@ -26,50 +24,49 @@ log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 15
 
 
-class Step:
-    def __init__(self, resources: Resources, build: Build, phase: Phase) -> None:
-        self._builds, self._build, self._phase = resources.store.builds, build, phase
-        self._traffic = Traffic()
-        self._started = self._last_sign = time.monotonic()
+class Recorder:
+    """One task's account of its work on a build."""
 
-    def watch(self, database: Database) -> Database:
-        """Count the requests to it, and take its replies as progress."""
-        transport = database.client.transport
-        transport.traffic, transport.on_reply = self._traffic, self._show_progress
-        return database
+    def __init__(self, resources: Resources, build: Build) -> None:
+        self._builds, self._origin, self._build = resources.store.builds, resources.origin, build
+        self._requests = self._bytes = 0
+        self._last_sign = time.monotonic()
 
-    def add_costs(self, report: Report) -> None:
-        report.seconds[self._phase] = report.seconds.get(self._phase, 0) + time.monotonic() - self._started
-        report.requests += self._traffic.requests
-        report.bytes += self._traffic.bytes
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        report.peak_memory = max(report.peak_memory, peak)
-
-    def _show_progress(self) -> None:
+    def note_reply(self, size: int) -> None:
+        """Count a reply from PI Web API, and take it as progress."""
+        self._requests += 1
+        self._bytes += size
         if time.monotonic() - self._last_sign > _SECONDS_BETWEEN_SIGNS_OF_LIFE:
             self._last_sign = time.monotonic()
             with suppress(StoreError):  # the next real write will say so
                 self._builds.record(self._build)
 
+    @contextmanager
+    def phase(self, phase: Phase) -> Iterator[None]:
+        builds, build, started = self._builds, self._build, time.monotonic()
+        self._requests = self._bytes = 0
 
-@contextmanager
-def step(resources: Resources, build: Build, phase: Phase) -> Iterator[Step]:
-    builds = resources.store.builds
-    running = Step(resources, build, phase)
-    try:
-        builds.enter(build, phase, resources.origin)
-        yield running
-    except BuildOvertakenError:
-        raise
-    except BaseException as error:
-        outcome = Outcome.HELD_BACK if isinstance(error, RemovalGuardError) else Outcome.FAILED
+        def add_costs(report: Report) -> None:
+            report.seconds[phase] = report.seconds.get(phase, 0) + time.monotonic() - started
+            report.requests += self._requests
+            report.bytes += self._bytes
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+            report.peak_memory = max(report.peak_memory, peak)
+
         try:
-            builds.record(build, running.add_costs)
-            builds.fail(build, resources.origin, outcome, phase, *_diagnose(error))
-        except PatternCacheError as unrecorded:
-            log.warning("the failure of build %s was not recorded, because %s", build.id, unrecorded)
-        raise
-    builds.record(build, running.add_costs)
+            builds.enter(build, phase, self._origin)
+            yield
+        except BuildOvertakenError:
+            raise
+        except BaseException as error:
+            outcome = Outcome.HELD_BACK if isinstance(error, RemovalGuardError) else Outcome.FAILED
+            try:
+                builds.record(build, add_costs)
+                builds.fail(build, self._origin, outcome, phase, *_diagnose(error))
+            except PatternCacheError as unrecorded:
+                log.warning("the failure of build %s was not recorded, because %s", build.id, unrecorded)
+            raise
+        builds.record(build, add_costs)
 
 
 def _diagnose(error: BaseException) -> tuple[Cause, str]:

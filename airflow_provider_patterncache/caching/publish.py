@@ -7,17 +7,15 @@ import logging
 from collections import Counter
 
 from airflow_provider_patterncache.caching.comparison import changes_between
-from airflow_provider_patterncache.caching.guard import count_filled, empty_parts, objections
-from airflow_provider_patterncache.caching.phases import step
+from airflow_provider_patterncache.caching.guard import count_filled, empty_features, objections
+from airflow_provider_patterncache.caching.phases import Recorder
 from airflow_provider_patterncache.exceptions import BuildPurgedError, DamagedBuildError, RemovalGuardError, StoreError
 from airflow_provider_patterncache.matching.index import IndexWriter
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store.builds import overtaken
 from airflow_provider_patterncache.store.parts import Kind
-from airflow_provider_patterncache.store.purge import purge
 from airflow_provider_patterncache.store.records import Build, Outcome, Phase, Report
 from airflow_provider_patterncache.store.store import Store
-from airflow_provider_patterncache.store.watermarks import count_watermarks
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +35,14 @@ def publish(resources: Resources, build_id: str, *, accept_removals: bool = Fals
     build = store.builds.get(build_id)
     if build.outcome is Outcome.PUBLISHED:
         return build
-    with step(resources, build, Phase.CUTOVER):
+    with Recorder(resources, build).phase(Phase.CUTOVER):
         build = _check_and_index(store, build)
         while not _try_cutover(store, build, accept_removals):
             log.info("another build of '%s' was published meanwhile; comparing with that one", build.pattern)
     build = store.builds.get(build_id)
     _tell(resources, build)
     try:
-        purge(store.database, build.pattern)
+        store.purge(build.pattern)
     except StoreError as error:
         log.warning("old builds are left for the next purge, because %s", error)
     return build
@@ -56,7 +54,7 @@ def _summarise(store: Store, old: Build, new: Build) -> Report:
     has_gaps = any(count < new.matches for count in new.report.filled.values())
     for kind, match, _, replaced_by in changes_between(store, old, new):
         kinds[kind] += 1
-        if kind == "changed" and has_gaps and (empty := empty_parts(match)):
+        if kind == "changed" and has_gaps and (empty := empty_features(match)):
             lacking[match.key] = empty
         elif kind == "removed":
             removed_keys.append(match.key)
@@ -65,11 +63,13 @@ def _summarise(store: Store, old: Build, new: Build) -> Report:
             if replaced_by and len(report.replacements) < _LISTED:
                 report.replacements.append(f"{match}: {match.key} is likely replaced by {replaced_by}")
     report.added, report.changed, report.removed = kinds["added"], kinds["changed"], kinds["removed"]
-    report.stranded = count_watermarks(store.database, new.pattern, removed_keys)
+    report.stranded = store.count_watermarks(new.pattern, removed_keys)
     if lacking:
         layout = old.layout
         before = (m for chunk in store.parts.chunks(old, range(old.chunks)) for m in chunk.matches(layout))
-        report.emptied = Counter(part for m in before if m.key in lacking for part in lacking[m.key] - empty_parts(m))
+        report.emptied = Counter(
+            feature for m in before if m.key in lacking for feature in lacking[m.key] - empty_features(m)
+        )
     return report
 
 

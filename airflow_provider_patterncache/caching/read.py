@@ -81,13 +81,13 @@ class Matches(Iterator[Match]):
         return (dict(zip(columns, row, strict=True)) for row in self.tuples())
 
 
-def read(resources: Resources, source: Pattern | str, mode: Mode) -> Matches:
+def read(resources: Resources, pattern_or_id: Pattern | str, mode: Mode) -> Matches:
     """The matches of a pattern, or of the build with that id."""
-    if isinstance(source, str):
-        return read_build(resources, source)
-    if taken := take_build(resources, source, mode):
+    if isinstance(pattern_or_id, str):
+        return read_build(resources, pattern_or_id)
+    if taken := take_build(resources, pattern_or_id, mode):
         return read_leased(resources, *taken)
-    return read_live(resources, source)
+    return read_live(resources, pattern_or_id)
 
 
 def read_build(resources: Resources, build_id: str, positions: Sequence[int] | None = None) -> Matches:
@@ -103,25 +103,25 @@ def read_live(resources: Resources, pattern: Pattern) -> Matches:
     with ExitStack() as stack:
         database = stack.enter_context(open_database(resources, pattern))
         resolution = live.search(pattern, database)
-        record_live_use(
-            resources, pattern, resolution.size, time.monotonic() - started, database.client.transport.traffic
-        )
+        record_live_use(resources, pattern, resolution.size, time.monotonic() - started, database.requests_made)
         closing = stack.pop_all()
     chunks = live.finish(pattern, database, resolution.drafts())
     return Matches(chunks, closing.close, resolution.size, Layout.of(pattern), None)
 
 
-def lookup(resources: Resources, source: Pattern | str, mode: Mode, criteria: Mapping[str, object]) -> list[Match]:
+def lookup(
+    resources: Resources, pattern_or_id: Pattern | str, mode: Mode, criteria: Mapping[str, object]
+) -> list[Match]:
     """The matches that fit, of a pattern or of the build with that id. Cached, it reads only their chunks."""
     store = resources.store
-    if isinstance(source, Pattern):
-        wanted = Lookup(source, criteria)
-        if not (taken := take_build(resources, source, mode)):
-            found = read_live(resources, source)
+    if isinstance(pattern_or_id, Pattern):
+        wanted = Lookup(pattern_or_id, criteria)
+        if not (taken := take_build(resources, pattern_or_id, mode)):
+            found = read_live(resources, pattern_or_id)
             return [match for chunk in found.chunks() for match in wanted.among(chunk, found.layout)]
         build, lease = taken
     else:
-        build = store.builds.get(source)
+        build = store.builds.get(pattern_or_id)
         lease = take_lease(resources, build)
     try:
         return find_in(store, build, Lookup(build.built_from, criteria))

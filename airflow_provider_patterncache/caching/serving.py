@@ -17,9 +17,6 @@ from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import BuildPurgedError, ConfigurationError, NoBuildError
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store.leases import PINNED, READING, Lease
-from airflow_provider_patterncache.store.locks import Lock
-from airflow_provider_patterncache.store.overview import observe
-from airflow_provider_patterncache.store.purge import purge
 from airflow_provider_patterncache.store.records import Build, Outcome
 
 log = logging.getLogger(__name__)
@@ -94,7 +91,7 @@ def _choose(resources: Resources, pattern: Pattern, mode: Mode) -> Build | None:
     if not found.fault:
         return found.build
     if found.outdated:
-        observe(resources.store.database, {pattern.name: {"outdated": True}})
+        resources.store.overview.observe({pattern.name: {"outdated": True}})
     fault = f"pattern [{pattern.name}]: {found.fault}{_no_build_coming(resources, pattern, found.build)}"
     if mode == "read":
         raise NoBuildError(f"{fault}; build it, or read with mode 'auto'")
@@ -106,7 +103,7 @@ def _choose(resources: Resources, pattern: Pattern, mode: Mode) -> Build | None:
     if found.build:
         log.warning("%s", fault)
         if found.idle and found.build.stored:
-            purge(resources.store.database, pattern.name, evict=found.build.id)
+            resources.store.purge(pattern.name, evict=found.build.id)
     return None
 
 
@@ -122,7 +119,7 @@ def build_on_demand(resources: Resources, pattern: Pattern, max_age: timedelta |
     """One reader builds while the others wait. If it is killed its lock lapses, and another takes over."""
     store, arrived = resources.store, clock.now()
     while True:
-        with Lock(store.database, f"build {pattern.name}").held() as mine:
+        with store.lock(f"build {pattern.name}").held() as mine:
             found = standing(resources, pattern, max_age)
             if found.build and not found.outdated and (not found.expired or found.build.built_at >= arrived):
                 return found.build

@@ -111,7 +111,7 @@ class Status:
         if self.state is not State.RUNNING or self.latest is None:
             return None
         build = self.latest
-        done = f"{self.chunks_written:,} of {build.chunks:,} chunks" if build.source else "searching AF"
+        done = f"{self.chunks_written:,} of {build.chunks:,} chunks" if build.endpoint else "searching AF"
         return f"stuck at {done}" if build.condition(self.now) == "stuck" else done
 
     @property

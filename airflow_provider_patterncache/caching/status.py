@@ -15,7 +15,7 @@ from airflow_provider_patterncache.definitions.loading import Patterns
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.resources import Resources
-from airflow_provider_patterncache.store.overview import Stored, everything_stored, observe
+from airflow_provider_patterncache.store.overview import Stored
 from airflow_provider_patterncache.store.records import Build
 
 CacheDags = Callable[[Mapping[str, list[Pattern]]], Iterable[Declared]]
@@ -24,7 +24,7 @@ CacheDags = Callable[[Mapping[str, list[Pattern]]], Iterable[Declared]]
 
 def statuses(resources: Resources, definitions: Patterns | None, cache_dags: CacheDags) -> list[Status]:
     """Every cache that the store, a DAG or the definitions know, by name. The last has the last word."""
-    stored, now = everything_stored(resources.store.database), clock.now()
+    stored, now = resources.store.overview.by_pattern(), clock.now()
     declared: dict[str, Declared] = {}
     builders: dict[str, list[Pattern]] = defaultdict(list)
     for build in filter(None, (found.latest for found in stored.values())):
@@ -43,7 +43,7 @@ def statuses(resources: Resources, definitions: Patterns | None, cache_dags: Cac
             declared[name] = declared.get(name, Declared(name, None))._replace(pattern=None, mistakes=str(error))
 
     @cache
-    def source(conn_id: str) -> str | None:
+    def identity(conn_id: str) -> str | None:
         try:
             return resources.endpoint(conn_id).identity
         except ConfigurationError:  # it may be defined on the workers only
@@ -52,7 +52,7 @@ def statuses(resources: Resources, definitions: Patterns | None, cache_dags: Cac
     def status(cache: Declared, found: Stored) -> Status:
         build, pattern, outdated, expired = found.current, cache.pattern, None, None
         if build and pattern:
-            outdated = why_outdated(build, pattern, source(pattern.conn_id) or build.source or "")
+            outdated = why_outdated(build, pattern, identity(pattern.conn_id) or build.endpoint or "")
             expired = why_expired(build, pattern, found.last_read_at, now)
         return Status(
             declared=cache,
@@ -83,7 +83,7 @@ def refresh_view(resources: Resources, found: Iterable[Status]) -> None:
         for status in found
         if status.mode
     }
-    observe(resources.store.database, facts)
+    resources.store.overview.observe(facts)
 
 
 def history_row(build: Build, now: datetime) -> dict[str, Any]:
@@ -93,7 +93,7 @@ def history_row(build: Build, now: datetime) -> dict[str, Any]:
         "outcome": build.condition(now),
         "started": build.started_at,
         "seconds": round((build.built_at - build.started_at).total_seconds(), 2),
-        "matches": build.matches if build.source else None,
+        "matches": build.matches if build.endpoint else None,
         **{name: getattr(report, name) for name in ("added", "removed", "changed", "requests", "bytes")},
         "cause": failure and failure.cause,
         "phase": build.phase,

@@ -11,10 +11,9 @@ from typing import NamedTuple
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import PatternCacheError
-from airflow_provider_patterncache.piwebapi.transport import Traffic
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store.records import parse_pattern
-from airflow_provider_patterncache.store.usage import Use, add_use, recent_uses
+from airflow_provider_patterncache.store.usage import Use
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +22,11 @@ _MANY_MATCHES = 100
 _SLOW_SECONDS = 1
 
 
-def record_live_use(resources: Resources, pattern: Pattern, matches: int, seconds: float, traffic: Traffic) -> None:
+def record_live_use(resources: Resources, pattern: Pattern, matches: int, seconds: float, requests: int) -> None:
     """Only for tasks. A live read does not need the store, so it never fails for want of one."""
     if dag_id := resources.origin.dag_id:
         try:
-            add_use(resources.store.database, pattern, dag_id, matches, seconds, traffic.requests)
+            resources.store.usage.add(pattern, dag_id, matches, seconds, requests)
         except PatternCacheError as error:
             log.warning("the cost of this resolve was not recorded, because %s", error)
 
@@ -60,7 +59,7 @@ class LiveUse(NamedTuple):
 def live_uses(resources: Resources, may_read: Callable[[str], bool]) -> list[LiveUse]:
     """By the DAGs that may be read, the costliest first."""
     by_pattern: dict[str, list[Use]] = defaultdict(list)
-    for use in recent_uses(resources.store.database):
+    for use in resources.store.usage.recent():
         if may_read(use.dag_id):
             by_pattern[use.pattern].append(use)
     return sorted(map(_summed, by_pattern.values()), key=lambda use: -use.per_day * use.seconds)

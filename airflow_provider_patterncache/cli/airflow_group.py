@@ -7,7 +7,8 @@ from functools import partial
 
 from airflow.cli.cli_config import ActionCommand, Arg, GroupCommand
 
-from airflow_provider_patterncache.cli.definition import COMMANDS, DEFINITIONS, OUTPUT, Command
+from airflow_provider_patterncache.cli.declarations import COMMANDS
+from airflow_provider_patterncache.cli.declarations.options import DEFINITIONS, OUTPUT, Command
 from airflow_provider_patterncache.cli.main import run
 
 

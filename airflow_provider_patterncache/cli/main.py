@@ -12,7 +12,8 @@ from contextlib import redirect_stdout
 from importlib import import_module
 
 from airflow_provider_patterncache import __version__
-from airflow_provider_patterncache.cli.definition import COMMANDS, DEFINITIONS, OUTPUT, Command
+from airflow_provider_patterncache.cli.declarations import COMMANDS
+from airflow_provider_patterncache.cli.declarations.options import DEFINITIONS, OUTPUT, Command
 from airflow_provider_patterncache.exceptions import PatternCacheError
 
 

@@ -16,7 +16,7 @@ from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.exceptions import MatchesFailedError
 from airflow_provider_patterncache.piwebapi.client import Client
 from airflow_provider_patterncache.planning.window import Values, Window
-from airflow_provider_patterncache.resources import Resources, open_database
+from airflow_provider_patterncache.resources import Resources, open_client
 from airflow_provider_patterncache.store.locks import Lock
 from airflow_provider_patterncache.store.watermarks import CLAIMED_AT_A_TIME, Claim
 from airflow_provider_patterncache.values.fetch import read_values
@@ -43,8 +43,8 @@ def consume(
     :raises MatchesFailedError: at the end, if any window failed.
     """
     call = ConsumerFunction(function, job.per, extras)
-    with open_database(resources, job.source, fresh=False, max_requests=share["max_requests"]) as database:
-        run = _Run(resources, job, database.client, call)
+    with open_client(resources, job.main, share["max_requests"]) as client:
+        run = _Run(resources, job, client, call)
         waiting = run.process(first_windows(resources, job, share))
         give_up_at = time.monotonic() + job.wait.total_seconds()
         if waiting:
@@ -75,7 +75,7 @@ class _Run:
         self.done = self.up_to_date = 0
         self.failures: dict[str, str] = {}
         self._job, self._client, self._call = job, client, call
-        self._database = resources.store.database
+        self._store = resources.store
         self._marks = resources.store.watermarks(job.subject, job.consumer)
         self._unwritten: dict[str, datetime] = {}
         self._write_at = 0.0
@@ -84,7 +84,7 @@ class _Run:
         """Work through them a chunk at a time, and return those that another run has claimed."""
         waiting, size = list[Window](), self._job.chunk_size
         for windows in chunked(first_windows, max(CLAIMED_AT_A_TIME, size)):
-            group, lock = {window.key: window for window in windows}, Lock(self._database)
+            group, lock = {window.key: window for window in windows}, self._store.lock()
             with lock.held():
                 claims = self._marks.claim({key: window.start for key, window in group.items()}, lock.holder)
                 waiting += (window for key, window in group.items() if key not in claims)

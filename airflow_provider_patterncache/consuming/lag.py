@@ -9,7 +9,7 @@ from typing import NamedTuple
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import PatternCacheError
 from airflow_provider_patterncache.resources import Resources
-from airflow_provider_patterncache.store.overview import Consumer, consumers_of
+from airflow_provider_patterncache.store.overview import Consumer
 from airflow_provider_patterncache.store.records import Build
 
 
@@ -23,7 +23,7 @@ class Lag(NamedTuple):
 def lags(resources: Resources, builds: Mapping[str, Build | None]) -> list[Lag]:
     """For the consumers of these patterns. Matches that a pattern's build no longer has do not count."""
     store, found = resources.store, []
-    for consumer in consumers_of(store.database, list(builds)):
+    for consumer in store.overview.consumers_of(list(builds)):
         behind = store.watermarks(consumer.pattern, consumer.name).behind(consumer.newest or clock.now())
         if behind and (build := builds[consumer.pattern]) and build.stored:
             try:

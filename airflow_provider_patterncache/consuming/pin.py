@@ -23,12 +23,12 @@ from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.definitions.pattern import Definition, Pattern
 from airflow_provider_patterncache.matching.frame import Frame
 from airflow_provider_patterncache.matching.match import Match
+from airflow_provider_patterncache.piwebapi.database import AfDatabase
 from airflow_provider_patterncache.piwebapi.frames import search_frames
 from airflow_provider_patterncache.planning.window import Window
-from airflow_provider_patterncache.resources import Resources, open_database
+from airflow_provider_patterncache.resources import Resources, open_client, open_database
 from airflow_provider_patterncache.store.leases import PINNED
 from airflow_provider_patterncache.store.parts import Kind
-from airflow_provider_patterncache.store.purge import purge
 from airflow_provider_patterncache.store.records import Build, Outcome
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def pin(resources: Resources, job: Job, run_time: datetime, most_tasks: int) -> 
     frames = _pin_frames(resources, job, job.frames, matches, until) if job.frames else None
     sliced = matches or frames
     assert sliced is not None  # a job has one or both
-    limit, what = resources.endpoint(job.source.conn_id).max_requests, "matches" if matches else "frames"
+    limit, what = resources.endpoint(job.main.conn_id).max_requests, "matches" if matches else "frames"
     log.info("consumer [%s] reads up to %s", job.consumer, timestamp(until))
     return [
         Share(**part, until=until.isoformat(), frames_id=frames.id if frames else None)
@@ -93,8 +93,8 @@ def _pin_matches(resources: Resources, pattern: Pattern, job: Job) -> Build:
     with open_database(resources, pattern) as database:
         build, resolution = search(resources, _begin_staging(resources, pattern), database)
         store_chunks(resources, build, database, resolution.drafts())
-    record_live_use(resources, pattern, build.matches, time.monotonic() - started, database.client.transport.traffic)
-    purge(resources.store.database, pattern.name)
+    record_live_use(resources, pattern, build.matches, time.monotonic() - started, database.requests_made)
+    resources.store.purge(pattern.name)
     return build
 
 
@@ -104,13 +104,17 @@ def _pin_frames(
     store, build = resources.store, _begin_staging(resources, pattern)
     starts = FrameSearch(store, job, until).open(matches, build.id)
     window = Window(min(starts, default=until), until)
-    with open_database(resources, pattern) as database:
-        frames = search_frames(database, pattern.frames, window.span) if window.start < until else []
+    with open_client(resources, pattern) as client:
+        frames = (
+            search_frames(client, AfDatabase(client, pattern.database), pattern.frames, window.span)
+            if window.start < until
+            else []
+        )
     log.info("pattern [%s]: [%d] event frames since %s", pattern.name, len(frames), timestamp(window.start))
     if job.pattern and not job.referencing:
         refuse_runaway(frames, starts, job.pattern.max_matches)
     store.parts.put(build, Kind.FRAMES, [(0, msgspec.msgpack.encode(frames))])
-    purge(store.database, pattern.name)
+    store.purge(pattern.name)
     return store.builds.record(build, matches=len(frames))
 
 

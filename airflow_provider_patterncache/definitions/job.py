@@ -86,11 +86,11 @@ class Job(Model):
         return watermark_subject(self.pattern, self.frames)
 
     @property
-    def source(self) -> Definition:
-        """The pattern whose connection the values come through."""
-        source = self.pattern or self.frames
-        assert source is not None  # see of()
-        return source
+    def main(self) -> Definition:
+        """The asset pattern if there is one, and otherwise the frames."""
+        main = self.pattern or self.frames
+        assert main is not None  # see of()
+        return main
 
     def first_start(self, until: datetime) -> datetime:
         return until - self.start if isinstance(self.start, timedelta) else self.start

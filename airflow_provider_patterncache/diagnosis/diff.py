@@ -13,7 +13,6 @@ from airflow_provider_patterncache.matching.changes import Change, Side, compare
 from airflow_provider_patterncache.matching.chunk import Chunk, Column
 from airflow_provider_patterncache.matching.match import Element, Layout
 from airflow_provider_patterncache.resources import Resources
-from airflow_provider_patterncache.store.watermarks import consumer_names, count_watermarks
 
 
 class Diff(NamedTuple):
@@ -46,9 +45,9 @@ def diff(resources: Resources, pattern: Pattern, *, base: Pattern | None = None,
     changes = list(compare(old, new))
     added = [change.match.key for change in changes if change.kind == "added"]
     removed = [real_keys.get(change.match.key, change.match.key) for change in changes if change.kind == "removed"]
-    consumers = len(consumer_names(store.database, pattern.name))
-    afresh = len(added) * consumers - count_watermarks(store.database, pattern.name, added)
-    return Diff(changes, afresh, count_watermarks(store.database, pattern.name, removed))
+    consumers = len(store.consumer_names(pattern.name))
+    afresh = len(added) * consumers - store.count_watermarks(pattern.name, added)
+    return Diff(changes, afresh, store.count_watermarks(pattern.name, removed))
 
 
 def _by_path(side: Side, pattern: Pattern, real_keys: dict[str, str]) -> Side:

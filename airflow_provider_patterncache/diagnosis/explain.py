@@ -22,11 +22,11 @@ class Request(NamedTuple):
 def explain(resources: Resources, pattern: Pattern) -> list[Request]:
     """One example of each kind of request, in order. Nothing is stored."""
     sent: list[tuple[str, str]] = []
-    with open_database(resources, pattern) as database:
-        database.client.on_request = lambda resource: sent.append(("search", resource))
+    phase = "search"
+    with open_database(resources, pattern, on_request=lambda resource: sent.append((phase, resource))) as database:
         try:
             resolution = live.search(pattern, database)
-            database.client.on_request = lambda resource: sent.append(("write", resource))
+            phase = "write"
             deque(live.finish(pattern, database, resolution.drafts()), maxlen=0)
         except NoMatchesError:
             pass  # which is just when one wants to try the requests
@@ -34,6 +34,6 @@ def explain(resources: Resources, pattern: Pattern) -> list[Request]:
     for phase, resource in sent:
         kind = phase, re.sub(r"&(startIndex|path|webId)=[^&]*|(?<=s/)I1Ab[^/?]*", "", resource)
         short = re.sub(r"((?:&(?:path|webId)=[^&]*){2})(?:&(?:path|webId)=[^&]*)+", r"\1", resource)
-        first = kinds.get(kind, Request(phase, 0, f"{database.client.endpoint.url}/{short}"))
+        first = kinds.get(kind, Request(phase, 0, f"{database.endpoint.url}/{short}"))
         kinds[kind] = first._replace(times=first.times + 1)
     return list(kinds.values())

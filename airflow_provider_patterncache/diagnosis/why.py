@@ -8,7 +8,6 @@ from airflow_provider_patterncache.basics.wording import timestamp
 from airflow_provider_patterncache.caching.read import find_in
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.diagnosis.inquiry import Inquiry, Stage
-from airflow_provider_patterncache.exceptions import HierarchyChangedError
 from airflow_provider_patterncache.matching.index import Lookup
 from airflow_provider_patterncache.matching.selection import typed_element
 from airflow_provider_patterncache.resources import Resources, open_database
@@ -32,7 +31,7 @@ def why(resources: Resources, pattern: Pattern, typed: str, build: Build | None)
     """
     with open_database(resources, pattern) as database:
         node = typed_element(database, typed)
-        found = database.client.retrying(lambda: Inquiry(pattern, database).about(node), on=HierarchyChangedError)
+        found = database.despite_edits(lambda: Inquiry(pattern, database).about(node))
     matched = found.stage is Stage.MATCHED
     reason = f"as '{found.role}', {found.reason}" if found.role else found.reason
     cached = None

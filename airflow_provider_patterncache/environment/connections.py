@@ -13,7 +13,6 @@ from airflow.sdk.log import mask_secret
 
 from airflow_provider_patterncache.exceptions import ConfigurationError, NoConnectionError
 
-_ONE_MACHINE = {"LocalExecutor", "SequentialExecutor", "DebugExecutor"}
 _CONTAINERS = {"AIRFLOW_IS_K8S_EXECUTOR_POD": "KubernetesExecutor", "AIRFLOW_IS_EXECUTOR_CONTAINER": "the executor"}
 _LIBPQ = {"application_name", "connect_timeout", "gssencmode", "host", "options", "target_session_attrs"}
 
@@ -91,6 +90,6 @@ def multi_host_executors() -> list[str]:
     # The setting is like "LocalExecutor,alias:package.CeleryExecutor;team=KubernetesExecutor".
     entries = str(conf.get("core", "executor")).replace(";", ",").split(",")
     names = (entry.replace("=", ".").replace(":", ".").rpartition(".")[2].strip() for entry in entries)
-    spread = [name for name in names if name and name not in _ONE_MACHINE]
+    spread = [name for name in names if name and name != "LocalExecutor"]
     # Inside its own container, a task is told that the executor is LocalExecutor.
     return spread or [executor for variable, executor in _CONTAINERS.items() if os.environ.get(variable)]

@@ -57,7 +57,7 @@ def find_pattern(given: Definition | str) -> Pattern:
     return find_definition(given).require_assets()
 
 
-def find_source(given: Definition | str | Mapping[str, Any]) -> Pattern | str:
+def find_pattern_or_id(given: Definition | str | Mapping[str, Any]) -> Pattern | str:
     """The pattern, or for a sensor's reference the id of the build that it pins."""
     if not isinstance(given, Mapping):
         return find_pattern(given)

@@ -49,7 +49,7 @@ class AssetFrameworkHook(HttpHook):
 
     @cached_property
     def _session(self) -> Session:
-        return self.client.transport.new_session()
+        return self.client.new_session()
 
     def get(self, route: str, **parameters: Any) -> dict[str, Any]:
         """

@@ -12,8 +12,12 @@ from airflow.sdk import BaseHook
 
 from airflow_provider_patterncache.definitions.job import watermark_subject
 from airflow_provider_patterncache.definitions.pattern import Definition
-from airflow_provider_patterncache.environment.settings import find_definition, find_job, find_pattern, find_source
-from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.environment.settings import (
+    find_definition,
+    find_job,
+    find_pattern,
+    find_pattern_or_id,
+)
 
 if TYPE_CHECKING:
     from airflow_provider_patterncache.caching.feed import Changes
@@ -28,7 +32,7 @@ if TYPE_CHECKING:
 
 PatternLike = Definition | str
 """A pattern, or its name in ``[patterncache] definitions``."""
-Source = PatternLike | Mapping[str, Any]
+PatternOrReference = PatternLike | Mapping[str, Any]
 """That, or the reference to one build that ``CachedMatchesSensor`` returns."""
 
 
@@ -53,7 +57,7 @@ class PatternCacheHook(BaseHook):
 
         return build_whole(self.get_conn(), find_pattern(pattern), accept_removals=accept_removals)
 
-    def matches(self, pattern: Source, mode: Mode = "auto") -> Matches:
+    def matches(self, pattern: PatternOrReference, mode: Mode = "auto") -> Matches:
         """
         Stream one whole list of matches, in the same order whether cached or live.
 
@@ -62,16 +66,16 @@ class PatternCacheHook(BaseHook):
         """
         from airflow_provider_patterncache.caching.read import read
 
-        return read(self.get_conn(), find_source(pattern), mode)
+        return read(self.get_conn(), find_pattern_or_id(pattern), mode)
 
-    def lookup(self, pattern: Source, mode: Mode = "auto", **criteria: object) -> list[Match]:
+    def lookup(self, pattern: PatternOrReference, mode: Mode = "auto", **criteria: object) -> list[Match]:
         """
         The matches with that element in a role (``pump=<GUID or path>``) or with that stored value
         (``pump__serial="A17"``). Cached, it reads only the chunks that hold them.
         """
         from airflow_provider_patterncache.caching.read import lookup
 
-        return lookup(self.get_conn(), find_source(pattern), mode, criteria)
+        return lookup(self.get_conn(), find_pattern_or_id(pattern), mode, criteria)
 
     def watermarks(self, pattern: PatternLike, consumer: str, *, frames: PatternLike | None = None) -> Watermarks:
         """How far that consumer has read each match or, given ``frames`` too, each pair of the two."""
@@ -92,11 +96,11 @@ class PatternCacheHook(BaseHook):
         :param attributes: Like ``["pump__flow"]``. By default, all that do not say ``value: true``.
         :param allow_missing: Do not count an attribute that an element lacks among the errors.
         """
-        from airflow_provider_patterncache.resources import open_database
+        from airflow_provider_patterncache.resources import open_client
         from airflow_provider_patterncache.values.fetch import read_values
 
-        with open_database(self.get_conn(), find_pattern(pattern)) as database:
-            return read_values(database.client, windows, attributes, allow_missing=allow_missing)
+        with open_client(self.get_conn(), find_pattern(pattern)) as client:
+            return read_values(client, windows, attributes, allow_missing=allow_missing)
 
     def for_each(self, pattern: PatternLike, function: Callable[..., object], **settings: Any) -> Tally:
         """``for_each_match`` in this process, with the same settings, up to now less the lag."""
@@ -121,7 +125,7 @@ class PatternCacheHook(BaseHook):
 
     def export(
         self,
-        pattern: Source,
+        pattern: PatternOrReference,
         *,
         path: str | None = None,
         format: str | None = None,
@@ -135,13 +139,6 @@ class PatternCacheHook(BaseHook):
         :param path: A ``.csv``, ``.jsonl`` or ``.parquet`` file; ``format`` overrides its ending.
         :param table: Or a table, as ``name`` or ``schema.name``, in the database of ``conn_id``.
         """
-        from airflow_provider_patterncache.environment.connections import sql_engine
-        from airflow_provider_patterncache.sinks.files import file_writer
-        from airflow_provider_patterncache.sinks.tables import table_writer
+        from airflow_provider_patterncache.environment.export import export
 
-        if bool(path) == bool(table) or bool(table) != bool(conn_id):
-            raise ConfigurationError("an export needs either a path, or a table and its connection")
-        write = table_writer(sql_engine(conn_id), table) if table and conn_id else file_writer(str(path), format)
-        with self.matches(pattern, mode) as matches:
-            write(matches.layout.columns, matches.tuples())
-            return len(matches)
+        return export(self.get_conn(), find_pattern_or_id(pattern), mode, path, format, conn_id, table)

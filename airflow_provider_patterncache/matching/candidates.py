@@ -10,11 +10,11 @@ from itertools import chain, product, repeat
 from airflow_provider_patterncache.definitions.role import Condition, Role
 from airflow_provider_patterncache.exceptions import ResolutionError
 from airflow_provider_patterncache.matching.conditions import (
-    Reading,
+    Comparable,
+    comparable,
     compile_condition,
     filing_keys,
     probing_keys,
-    reading,
 )
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Wanted
 from airflow_provider_patterncache.matching.match import Attribute
@@ -22,7 +22,7 @@ from airflow_provider_patterncache.matching.relations import Ancestry
 from airflow_provider_patterncache.matching.selection import Pools, order
 
 Columns = Mapping[str, Sequence[Node | None]]
-JoinValues = tuple[Reading | None, ...]
+JoinValues = tuple[Comparable | None, ...]
 Chooser = Callable[[Node | None, JoinValues], Sequence[Node]]
 
 
@@ -46,7 +46,7 @@ class Candidates:
 
     def __init__(self, name: str, role: Role, pools: Pools, hierarchy: Hierarchy) -> None:
         self._name, self._role, self._pools, self._hierarchy = name, role, pools, hierarchy
-        self._own_values: list[dict[Node, Reading]] = []
+        self._own_values: list[dict[Node, Comparable]] = []
 
     def for_each(self, columns: Columns, rows: int) -> list[Sequence[Node]]:
         """One group of candidates per partial match. Equal groups are one object, so this stays small."""
@@ -120,19 +120,20 @@ class Candidates:
                 fault = condition_fault(path, condition, found[0])
                 raise ResolutionError(f"role '{self._name}' is {nodes[0].path}, but {fault}")
             if condition.joined:
-                self._own_values.append({n: value for n, a in kept.items() if (value := reading(a))})
+                values = {node: comparable(attribute) for node, attribute in kept.items()}
+                self._own_values.append({node: value for node, value in values.items() if value})
             nodes = list(kept)
         return set(nodes)
 
     def _filing_keys(self, node: Node) -> Iterable[Hashable]:
         return product(*(filing_keys(values[node]) for values in self._own_values))
 
-    def _values(self, columns: Columns, role: str, path: str) -> list[Reading | None]:
+    def _values(self, columns: Columns, role: str, path: str) -> list[Comparable | None]:
         """An earlier role's value, for each partial match."""
         self._pools.require_attributes(role, [path])
         nodes = distinct(columns[role])
         (found,) = self._hierarchy.attributes([Wanted(nodes, path, value=True)])
-        values: dict[Node | None, Reading | None] = dict(zip(nodes, map(reading, found), strict=True))
+        values: dict[Node | None, Comparable | None] = dict(zip(nodes, map(comparable, found), strict=True))
         return list(map(values.get, columns[role]))
 
 

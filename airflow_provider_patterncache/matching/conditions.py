@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
-Reading = tuple[str, Any]
+Comparable = tuple[str, Any]
 """A kind (text, number, boolean or time) and a value of that kind."""
 
 
@@ -27,7 +27,7 @@ def wildcards(patterns: Iterable[str]) -> Callable[[str], object]:
     return re.compile("|".join(choices), re.IGNORECASE).match
 
 
-def readings(text: str) -> dict[str, Any]:
+def interpretations(text: str) -> dict[str, Any]:
     """Everything that a text can mean. The value that it meets decides which one applies."""
     folded = text.lower()
     found: dict[str, Any] = {"text": folded}
@@ -45,13 +45,13 @@ def readings(text: str) -> dict[str, Any]:
     return found
 
 
-def reading(attribute: Attribute | None) -> Reading | None:
+def comparable(attribute: Attribute | None) -> Comparable | None:
     """What an attribute's value is, or ``None`` if it cannot be compared."""
     if attribute is None:
         return None
     value = attribute.value
     if isinstance(value, str):
-        if attribute.type == "DateTime" and (time := readings(value).get("time")):
+        if attribute.type == "DateTime" and (time := interpretations(value).get("time")):
             return "time", time
         return "text", value.lower()
     if isinstance(value, bool):
@@ -63,7 +63,7 @@ def reading(attribute: Attribute | None) -> Reading | None:
 
 def compile_condition(condition: Condition) -> Callable[[Attribute | None], bool]:
     """Every test of the condition but ``same_as``, which is a join."""
-    tests: list[Callable[[Reading], object]] = []
+    tests: list[Callable[[Comparable], object]] = []
     for accepted in (None if condition.equals is None else [condition.equals], condition.in_):
         if accepted:
             tests.append(_meanings(accepted).__contains__)
@@ -74,37 +74,37 @@ def compile_condition(condition: Condition) -> Callable[[Attribute | None], bool
         tests.append(lambda found: is_like(_as_text(found)))
     for key, compare in _ORDERINGS.items():
         if (bound := getattr(condition, key)) is not None:
-            tests.append(_ordering(compare, readings(bound)))
+            tests.append(_ordering(compare, interpretations(bound)))
     needs_value = condition.needs_value
 
     def passes(attribute: Attribute | None) -> bool:
         if condition.exists is not None and condition.exists != (attribute is not None):
             return False
-        found = reading(attribute)
+        found = comparable(attribute)
         return not needs_value if found is None else all(test(found) for test in tests)
 
     return passes
 
 
-def _meanings(texts: Iterable[str]) -> set[Reading]:
-    return {meaning for text in texts for meaning in readings(text).items()}
+def _meanings(texts: Iterable[str]) -> set[Comparable]:
+    return {meaning for text in texts for meaning in interpretations(text).items()}
 
 
-def _as_text(found: Reading) -> str:
+def _as_text(found: Comparable) -> str:
     kind, value = found
     if kind == "time":
         return str(value.isoformat()).replace("+00:00", "Z")
     return str(value).removesuffix(".0") if kind == "number" else str(value)
 
 
-def _ordering(compare: Callable[[Any, Any], bool], bound: dict[str, Any]) -> Callable[[Reading], bool]:
+def _ordering(compare: Callable[[Any, Any], bool], bound: dict[str, Any]) -> Callable[[Comparable], bool]:
     # Against a number or a date, text is read as one: '9' is below 50, and 'n/a' is neither.
     text_as = next(kind for kind in ("number", "time", "text") if kind in bound)
 
-    def test(found: Reading) -> bool:
+    def test(found: Comparable) -> bool:
         kind, value = found
         if kind == "text":
-            kind, value = text_as, readings(value).get(text_as)
+            kind, value = text_as, interpretations(value).get(text_as)
         return kind in bound and value is not None and compare(value, bound[kind])
 
     return test
@@ -114,13 +114,13 @@ def _ordering(compare: Callable[[Any, Any], bool], bound: dict[str, Any]) -> Cal
 # value under several keys, and a probe tries several; two values share exactly one key if they are equal.
 
 
-def filing_keys(found: Reading) -> list[Hashable]:
+def filing_keys(found: Comparable) -> list[Hashable]:
     kind, value = found
     if kind != "text":
         return [found]
-    return [found, *(("text as", *other) for other in readings(value).items() if other[0] != "text")]
+    return [found, *(("text as", *other) for other in interpretations(value).items() if other[0] != "text")]
 
 
-def probing_keys(found: Reading) -> list[Hashable]:
+def probing_keys(found: Comparable) -> list[Hashable]:
     kind, value = found
-    return list(readings(value).items()) if kind == "text" else [found, ("text as", kind, value)]
+    return list(interpretations(value).items()) if kind == "text" else [found, ("text as", kind, value)]

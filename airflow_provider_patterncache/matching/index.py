@@ -15,7 +15,7 @@ from airflow_provider_patterncache.definitions.fields import as_text
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnknownNameError
 from airflow_provider_patterncache.matching.chunk import Chunk
-from airflow_provider_patterncache.matching.conditions import filing_keys, probing_keys, reading
+from airflow_provider_patterncache.matching.conditions import comparable, filing_keys, probing_keys
 from airflow_provider_patterncache.matching.match import Attribute, Element, Layout, Match
 
 _MATCHES_PER_SHARD = 1000
@@ -29,7 +29,7 @@ def _identity_terms(element: Element) -> Iterable[str]:
 
 def _value_terms(alias: str) -> Terms:
     def terms(element: Element) -> Iterable[str]:
-        found = reading(element.attributes[alias])
+        found = comparable(element.attributes[alias])
         return map(_term, filing_keys(found)) if found else ()
 
     return terms
@@ -130,5 +130,5 @@ def _identity_probes(typed: object, pattern: Pattern) -> set[str]:
 
 
 def _value_probes(typed: object) -> set[str]:
-    found = reading(Attribute("", "", value=typed if isinstance(typed, int | float) else str(as_text(typed))))
+    found = comparable(Attribute("", "", value=typed if isinstance(typed, int | float) else str(as_text(typed))))
     return set(map(_term, probing_keys(found))) if found else set()

@@ -22,6 +22,12 @@ class Attribute(Struct, frozen=True, array_like=True, gc=False):
     type: str
     unit: str | None = None
     value: Any = None
+    plug_in: str | None = None
+    """Its data reference, such as ``PI Point``, or empty for a constant. ``None`` where the build does not say."""
+    configuration: int | None = None
+    """A checksum of the settings that decide its values."""
+    point: int | None = None
+    """A checksum of the PI point that it reads, if AF could find that."""
 
 
 class Element(Struct, frozen=True, array_like=True, gc=False):

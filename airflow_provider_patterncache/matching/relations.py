@@ -49,25 +49,40 @@ class Ancestry:
 
     def parent_paths(self, node: Node) -> ParentPaths:
         """Siblings have the same ones, so whatever depends on them is worked out once per family."""
-        paths = tuple(map(_parent, filter(None, node.routes(self._primary)))) if node.paths else (_parent(node.path),)
-        return paths + self._loops[node.id] if node.id in self._loops else paths
+        if node.paths:
+            paths = tuple(_parent(route) for route in node.routes(self._primary) if route)
+        else:
+            paths = (_parent(node.path),)
+        return paths + self._loops.get(node.id, ())
 
     def look_up_ancestors(self) -> list[Node]:
         """Learn the parents of the lower elements or, for a deep relation, all of their ancestors."""
         seen: set[str] = set()
-        paths = {path for start in set(self._starts) for path in start}
-        while paths := {above for path in paths for above in self._upwards(path)} - seen:
-            seen |= paths
-            unknown = {path for path in paths if path.lower() not in self._at}
-            for node in self._lowers if unknown else ():
-                if node.path in unknown:
-                    self._learn(node)
-            unknown = {path for path in unknown if path.lower() not in self._at}
-            for found in filter(None, self._hierarchy.elements_at(sorted(unknown))):
-                self._learn(found)
-            reached = () if self._direct else (node for path in paths for node in self._at.get(path.lower(), ()))
-            paths = {path for node in reached for path in self.parent_paths(node)}
+        parents = {path for start in set(self._starts) for path in start}
+        while parents:
+            unseen = {above for path in parents for above in self._upwards(path)} - seen
+            seen |= unseen
+            self._learn_paths(unseen)
+            if self._direct:
+                break
+            reached = [node for path in unseen for node in self._at.get(path.lower(), ())]
+            parents = {path for node in reached for path in self.parent_paths(node)}
         return list(self._by_id.values())
+
+    def _learn_paths(self, paths: set[str]) -> None:
+        """From the lower elements, which are at hand, and only then from AF."""
+        unknown = self._unknown(paths)
+        if not unknown:
+            return
+        for node in self._lowers:
+            if node.path in unknown:
+                self._learn(node)
+        for found in self._hierarchy.elements_at(sorted(self._unknown(unknown))):
+            if found:
+                self._learn(found)
+
+    def _unknown(self, paths: set[str]) -> set[str]:
+        return {path for path in paths if path.lower() not in self._at}
 
     def lowers_by_upper(self) -> dict[Node, list[Node]]:
         """The lower elements of each upper one, in the order given, each once."""

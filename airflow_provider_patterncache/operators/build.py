@@ -60,7 +60,7 @@ class _PublishingTask(_BuildTask):
         builds = resources.store.builds
         if "outlet_events" in context and builds.is_unannounced(build):
             # The counts of the build that made the change, which is an earlier one if that could not announce it.
-            report = next((b for b in builds.history(build.pattern) if b.id == build.revision), build).report
+            report = next((b for b in builds.history(build.pattern) if b.id == build.edition), build).report
             extra: dict[str, Any] = {**build.reference}
             extra |= {"added": report.added, "removed": report.removed, "changed": report.changed}
             context["outlet_events"][self._outlet].add(cache_asset(build.pattern), extra=extra)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook, Source
+from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook, PatternOrReference
 from airflow_provider_patterncache.operators.base import PatternCacheOperator
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class ExportMatchesOperator(PatternCacheOperator):
     def __init__(
         self,
         *,
-        pattern: Source,
+        pattern: PatternOrReference,
         path: str | None = None,
         format: str | None = None,
         conn_id: str | None = None,

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
+from zlib import crc32
 
 from more_itertools import chunked
+from msgspec import field
 
 from airflow_provider_patterncache.matching.hierarchy import Owner, Wanted
 from airflow_provider_patterncache.matching.match import Attribute
@@ -18,7 +20,16 @@ from airflow_provider_patterncache.piwebapi.paging import list_all
 from airflow_provider_patterncache.piwebapi.replies import Items, Reply
 from airflow_provider_patterncache.piwebapi.webids import belongs_to, element_web_id, id_only
 
-_HANDLE = ("WebId", "Type", "DefaultUnitsNameAbbreviation", "IsExcluded", "DataReferencePlugIn")
+_HANDLE = (
+    "WebId",
+    "Type",
+    "DefaultUnitsNameAbbreviation",
+    "IsExcluded",
+    "DataReferencePlugIn",
+    "ConfigString",
+    "DataReference.PIPoint.Id",
+    "DataReference.PIPoint.Path",
+)
 _LISTING: dict[str, Any] = {
     "searchFullHierarchy": True,
     "showHidden": True,
@@ -28,12 +39,34 @@ _LISTING: dict[str, Any] = {
 _AT_A_TIME = 40_000  # bounds the memory that replies take
 
 
+class _Point(Reply):
+    id: int | None = None
+    path: str | None = None
+
+
+class _DataReference(Reply):
+    point: _Point | None = field(name="PIPoint", default=None)
+
+
 class _Handle(Reply):
     web_id: str
     type: str | None = None
     default_units_name_abbreviation: str | None = None
     is_excluded: bool | None = None
     data_reference_plug_in: str | None = None
+    config_string: str | None = None
+    data_reference: _DataReference | None = None
+
+    def as_attribute(self, web_id: str, value: Any) -> Attribute:
+        kind, unit, plug_in = self.type or "", self.default_units_name_abbreviation or None, self.data_reference_plug_in
+        if not plug_in:
+            return Attribute(web_id, kind, unit, value, "")
+        point = self.data_reference and self.data_reference.point
+        configuration = crc32(f"{plug_in};{self.config_string};{kind};{unit}".lower().encode())
+        # A point's number is unique only within its archive.
+        archive = (point.path or "").lower().rpartition("\\")[0] if point else ""
+        identity = crc32(f"{archive};{point.id}".encode()) if point and point.id is not None else None
+        return Attribute(web_id, kind, unit, value, plug_in, configuration, identity)
 
 
 class _ListedHandle(_Handle, kw_only=True):
@@ -77,12 +110,11 @@ class AttributeReader:
             if handle is None:
                 yield None
             else:
-                unit = handle.default_units_name_abbreviation or None
                 value = values[web_id] if with_value else None
                 if handle.type in ("Double", "Single") and value is not None:
                     # JSON sends 100.0 as 100, and NaN as text.
                     value = float(value) if isinstance(value, int | float) else None
-                yield Attribute(web_id, handle.type or "", unit, value)
+                yield handle.as_attribute(web_id, value)
 
     def _handles(self, asked: list[tuple[Owner, str]]) -> list[_Handle | None]:
         """By path, which is the only bulk way; but a path may have come to mean another element, or none."""

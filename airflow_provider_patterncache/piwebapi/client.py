@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 import tenacity
+from requests import Session
 
 from airflow_provider_patterncache.basics.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import EndpointError, PatternCacheError, RequestError, UnavailableError
@@ -35,7 +36,7 @@ def resource(route: str, **parameters: Any) -> str:
     return f"{route}?{urlencode(given, doseq=True, quote_via=quote)}" if given else route
 
 
-class _Part(msgspec.Struct, rename="pascal"):
+class _SubReply(msgspec.Struct, rename="pascal"):
     status: int
     headers: dict[str, Any] | None = None
     content: msgspec.Raw = msgspec.Raw(b"null")
@@ -45,25 +46,40 @@ class Client:
     """
     Safe to share between threads, and never has more than ``max_requests`` requests open.
 
-    ``on_request`` is told each resource that is asked for, in a batch too.
+    :param on_request: Told each resource that is asked for, in a batch too.
+    :param on_reply: Told the size of each reply.
     """
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        *,
+        on_request: Callable[[str], object] | None = None,
+        on_reply: Callable[[int], object] | None = None,
+    ) -> None:
         self.endpoint = endpoint
-        self.transport = Transport(endpoint)
+        self._transport = Transport(endpoint, on_reply)
         self.page_size = endpoint.page_size
         """Lowered once the server turns out to have a smaller cap."""
-        self.on_request: Callable[[str], object] = lambda resource: None
+        self._on_request = on_request or (lambda resource: None)
+
+    @property
+    def requests_made(self) -> int:
+        return self._transport.requests
+
+    def new_session(self) -> Session:
+        """A session with the endpoint's login, TLS and proxy."""
+        return self._transport.new_session()
 
     def close(self) -> None:
-        self.transport.close()
+        self._transport.close()
 
     def get(self, resource: str, shape: type[R], headers: Mapping[str, str] | None = None) -> R:
         """:raises RequestError: it was refused, or still failed after the retries."""
 
         def ask(wanted: str) -> R:
-            self.on_request(wanted)
-            status, body, retry_after = self.transport.send("GET", wanted, headers=headers)
+            self._on_request(wanted)
+            status, body, retry_after = self._transport.send("GET", wanted, headers=headers)
             return interpret(self._describe(wanted), status, body, shape, retry_after)
 
         def attempt() -> R:
@@ -78,7 +94,7 @@ class Client:
         """``get``, for a reply of any shape."""
 
         def attempt() -> dict[str, Any]:
-            status, body, retry_after = self.transport.send("GET", resource)
+            status, body, retry_after = self._transport.send("GET", resource)
             interpret(self._describe(resource), status, body, Reply, retry_after)
             return msgspec.json.decode(body, type=dict[str, Any])
 
@@ -122,15 +138,15 @@ class Client:
 
         def ask_for_the_rest() -> None:
             asked = dict(pending)
-            parts = self._post_batch(asked)
+            replies = self._post_batch(asked)
             passing: UnavailableError | None = None
             for index, wanted in asked.items():
-                self.on_request(wanted)
+                self._on_request(wanted)
                 what = self._describe(wanted)
                 try:
-                    if (part := parts.get(str(index))) is None:
+                    if (reply := replies.get(str(index))) is None:
                         raise UnavailableError(f"{what} was left out of a batch's reply")
-                    answers[index] = interpret(what, part.status, part.content, shape, asked_wait(part.headers))
+                    answers[index] = interpret(what, reply.status, reply.content, shape, asked_wait(reply.headers))
                 except UnavailableError as error:
                     passing = error
                     pending[index] = _all_fields(wanted) if isinstance(error, NoItemsError) else wanted
@@ -147,15 +163,15 @@ class Client:
             self.retrying(ask_for_the_rest)
         return [answers[index] for index in range(len(resources))]
 
-    def _post_batch(self, resources: Mapping[int, str]) -> dict[str, _Part]:
+    def _post_batch(self, resources: Mapping[int, str]) -> dict[str, _SubReply]:
         url = self.endpoint.url
         batch = {str(key): {"Method": "GET", "Resource": f"{url}/{wanted}"} for key, wanted in resources.items()}
         headers = {"Content-Type": "application/json"}
-        status, body, retry_after = self.transport.send("POST", "batch", msgspec.json.encode(batch), headers)
+        status, body, retry_after = self._transport.send("POST", "batch", msgspec.json.encode(batch), headers)
         if status not in (200, 207):
             raise failure(f"POST {url}/batch", status, body, retry_after)
         try:
-            return msgspec.json.decode(body, type=dict[str, _Part])
+            return msgspec.json.decode(body, type=dict[str, _SubReply])
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise UnavailableError(f"POST {url}/batch answered with a broken reply ({error})") from error
 

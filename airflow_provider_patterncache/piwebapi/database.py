@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import field
 
 from airflow_provider_patterncache.basics.wording import listed, suggest
-from airflow_provider_patterncache.exceptions import EndpointError, RequestError, ResolutionError
+from airflow_provider_patterncache.exceptions import EndpointError, HierarchyChangedError, RequestError, ResolutionError
 from airflow_provider_patterncache.matching.hierarchy import Node, Owner, Search, Template, Wanted
 from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.piwebapi.attributes import AttributeReader
@@ -24,6 +24,7 @@ from airflow_provider_patterncache.piwebapi.replies import Items, Reply, WebExce
 from airflow_provider_patterncache.piwebapi.webids import element_web_id, id_only
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _ELEMENT = ("Id", "Name", "Path", "TemplateName", "Errors")
 _WHOLE_DATABASE_UP_TO = 4000
@@ -105,7 +106,7 @@ def _servers(client: Client) -> list[_Named]:
         raise
 
 
-class Database:
+class AfDatabase:
     """
     Nothing is requested before the first use.
 
@@ -114,9 +115,21 @@ class Database:
     """
 
     def __init__(self, client: Client, path: str, *, fresh: bool = True) -> None:
-        self.client = client
+        self._client = client
         self._typed_path = path
         self._fresh = fresh
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self._client.endpoint
+
+    @property
+    def requests_made(self) -> int:
+        return self._client.requests_made
+
+    def despite_edits(self, attempt: Callable[[], T]) -> T:
+        """Call ``attempt``, and again if AF changed while it was reading."""
+        return self._client.retrying(attempt, on=HierarchyChangedError)
 
     @property
     def path(self) -> str:
@@ -126,7 +139,7 @@ class Database:
     def web_id(self) -> str:
         web_id = id_only(self._found.web_id)
         if not web_id.startswith("I1RD"):
-            raise EndpointError(f"{self.client.endpoint.url} does not give WebID 2.0, which this provider needs")
+            raise EndpointError(f"{self._client.endpoint.url} does not give WebID 2.0, which this provider needs")
         return web_id
 
     @cached_property
@@ -134,7 +147,7 @@ class Database:
         fields = selected("", ["WebId", "Path"])
         wanted = resource("assetdatabases", path=self._typed_path, selectedFields=fields, webIdType="IDOnly")
         try:
-            return self.client.get(wanted, _Database, {"Cache-Control": "no-cache"} if self._fresh else None)
+            return self._client.get(wanted, _Database, {"Cache-Control": "no-cache"} if self._fresh else None)
         except RequestError as error:
             if error.status not in (400, 404):
                 raise
@@ -143,9 +156,9 @@ class Database:
     def _why_unknown(self) -> str:
         _, _, server, _ = self._typed_path.split("\\")
         unknown = f"unknown database '{self._typed_path}'"
-        if databases := database_paths(self.client, server):
+        if databases := database_paths(self._client, server):
             return unknown + suggest(self._typed_path, databases)
-        hint = suggest(server, (found.name for found in _servers(self.client)))
+        hint = suggest(server, (found.name for found in _servers(self._client)))
         return f"{unknown}: this login sees no database on an AF server '{server}'{hint}"
 
     @cached_property
@@ -154,7 +167,7 @@ class Database:
 
     def _list_templates(self, query: str | None = None) -> dict[str, _Named]:
         route, fields = f"assetdatabases/{self.web_id}/elementtemplates", ("BaseTemplate", "InstanceType")
-        found, most = within_cap(self.client, lambda n: _names(self.client, route, *fields, query=query, maxCount=n))
+        found, most = within_cap(self._client, lambda n: _names(self._client, route, *fields, query=query, maxCount=n))
         if len(found) == most and query is None:
             log.info("PI Web API lists only the first %d templates; the others are still found by name", most)
         return {template.name.lower(): template for template in found}
@@ -178,17 +191,17 @@ class Database:
 
         def next_page(size: int) -> list[_Named]:
             everything = {"showInherited": True, "showDescendants": True}
-            return _names(self.client, route, **everything, startIndex=len(paths), maxCount=size)
+            return _names(self._client, route, **everything, startIndex=len(paths), maxCount=size)
 
         while True:
-            page, size = within_cap(self.client, next_page)
+            page, size = within_cap(self._client, next_page)
             paths += (attribute.path.partition("|")[2] for attribute in page)
             if len(page) != size:
                 return paths
 
     @cached_property
     def _categories(self) -> list[_Named]:
-        return _names(self.client, f"assetdatabases/{self.web_id}/elementcategories")
+        return _names(self._client, f"assetdatabases/{self.web_id}/elementcategories")
 
     def category_names(self) -> list[str]:
         return [category.name for category in self._categories]
@@ -213,7 +226,7 @@ class Database:
             maxCount=1,
             selectedFields=selected("Items.", ["Name"]),
         )
-        return bool(self.client.get(probe, Items[_Named]).items)
+        return bool(self._client.get(probe, Items[_Named]).items)
 
     def below(self, parent: Node | None, *, deep: bool = False) -> list[Node]:
         return self._list(parent, all_routes=False, searchFullHierarchy=deep)
@@ -225,7 +238,7 @@ class Database:
 
     def _list(self, parent: Node | None, all_routes: bool, **parameters: Any) -> list[Node]:
         found = list_all(
-            self.client,
+            self._client,
             self._route(parent),
             _Elements,
             **parameters,
@@ -244,12 +257,12 @@ class Database:
 
     def _look_up(self, by: str, wanted: Sequence[str]) -> list[Node | None]:
         fields = [*_ELEMENT, "Paths", "CategoryNames"]
-        return list(look_up(self.client, "elements", by, wanted, _Element, fields, associations="Paths"))
+        return list(look_up(self._client, "elements", by, wanted, _Element, fields, associations="Paths"))
 
     def attributes(self, wanted: Sequence[Wanted]) -> list[list[Attribute | None]]:
         if not any(each.owners for each in wanted):
             return [[] for _ in wanted]
-        return AttributeReader(self.client, self.web_id).read(wanted)
+        return AttributeReader(self._client, self.web_id).read(wanted)
 
     def attribute_paths(self, element: Owner) -> list[str]:
-        return AttributeReader(self.client, self.web_id).paths(element)
+        return AttributeReader(self._client, self.web_id).paths(element)

@@ -12,7 +12,8 @@ from airflow_provider_patterncache.matching.selection import (
     name_test,
     server_filter,
 )
-from airflow_provider_patterncache.piwebapi.database import Database
+from airflow_provider_patterncache.piwebapi.client import Client
+from airflow_provider_patterncache.piwebapi.database import AfDatabase
 from airflow_provider_patterncache.piwebapi.lookup import selected
 from airflow_provider_patterncache.piwebapi.paging import list_all
 from airflow_provider_patterncache.piwebapi.replies import Items, Reply
@@ -33,10 +34,10 @@ class _Frame(Reply):
     ref_element_web_ids: list[str] | None = None
 
 
-def search_frames(database: Database, wanted: FrameFilter, span: Span) -> list[Frame]:
+def search_frames(client: Client, database: AfDatabase, wanted: FrameFilter, span: Span) -> list[Frame]:
     """The frames that overlap the span, child frames too, by start time."""
     found = list_all(
-        database.client,
+        client,
         f"assetdatabases/{database.web_id}/eventframes",
         Items[_Frame],
         searchMode="Overlapped",
@@ -61,7 +62,7 @@ def search_frames(database: Database, wanted: FrameFilter, span: Span) -> list[F
     return frames
 
 
-def _referencing(database: Database, frames: list[Frame], name: str) -> list[Frame]:
+def _referencing(database: AfDatabase, frames: list[Frame], name: str) -> list[Frame]:
     fits = wildcards([name])
     elements = database.elements_with_ids(sorted({guid for frame in frames for guid in frame.elements}))
     named = {element.id.lower() for element in elements if element and fits(element.name)}

@@ -6,7 +6,6 @@ import ssl
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any, NamedTuple
@@ -26,12 +25,6 @@ from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.piwebapi.replies import failure
 
 MAX_REPLY_BYTES = 128 * 2**20
-
-
-@dataclass
-class Traffic:
-    requests: int = 0
-    bytes: int = 0
 
 
 class Answer(NamedTuple):
@@ -67,15 +60,15 @@ class Transport:
     """
     One session for each request that may be open, since NTLM and Kerberos log in a connection at a time.
 
-    ``on_reply`` is called after each reply, as a sign of life.
+    :param on_reply: Told the size of each reply, one at a time.
     """
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, on_reply: Callable[[int], object] | None = None) -> None:
         for setting in ("ca_bundle", "client_cert", "client_key", "keytab"):
             if (file := getattr(endpoint, setting)) and not Path(file).exists():
                 raise ConfigurationError(f"the connection's {setting}, {file}, does not exist on this machine")
-        self.traffic = Traffic()
-        self.on_reply: Callable[[], object] = lambda: None
+        self.requests = 0
+        self._on_reply = on_reply
         self._endpoint = endpoint
         self._new_login = login_factory(endpoint, lambda: _Session(endpoint))
         self._sessions = [self.new_session() for _ in range(endpoint.max_requests)]
@@ -106,15 +99,15 @@ class Transport:
             try:
                 answer = self._exchange(session, method, resource, body, headers)
                 with self._counting:
-                    self.traffic.requests += 1
-                    self.traffic.bytes += len(answer.body)
+                    self.requests += 1
+                    if self._on_reply:
+                        self._on_reply(len(answer.body))
                 if answer.status == 401:
                     raise failure(f"{self._endpoint.url}, asked with {self._endpoint.login_method} login,", 401)
             except LoginRefusedError as refusal:
                 self._refusal = refusal
                 raise
             self._logged_in |= answer.status < 500
-        self.on_reply()
         return answer
 
     @contextmanager

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import BookmarkError
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import bookmarks, caches
 
 RETENTION = timedelta(days=7)
@@ -30,8 +30,8 @@ class Bookmark(NamedTuple):
 
 
 class Bookmarks:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
 
     def open(self, pattern: str, consumer: str, *, resync: bool, peek: bool) -> Bookmark:
         """
@@ -41,7 +41,7 @@ class Bookmarks:
         :raises BookmarkError: the subscription has expired.
         """
         now = clock.now()
-        with self._database.write_cache(pattern) as connection:
+        with self._sql.write_cache(pattern) as connection:
             row = connection.execute(sa.select(bookmarks).filter_by(pattern=pattern, consumer=consumer)).first()
             current = connection.scalar(sa.select(caches.c.build_id).filter_by(pattern=pattern))
             if row is None or resync:
@@ -54,7 +54,7 @@ class Bookmarks:
                 values = {**bookmark._asdict(), "seen_at": now}
                 if bookmark.target_id == bookmark.base_id:  # nothing to acknowledge
                     values["target_id"] = None
-                put = self._database.insert(bookmarks).values(values)
+                put = self._sql.insert(bookmarks).values(values)
                 connection.execute(put.on_conflict_do_update(index_elements=bookmarks.primary_key, set_=values))
         return bookmark
 
@@ -69,7 +69,7 @@ class Bookmarks:
         )
         own = sa.update(bookmarks).filter_by(pattern=bookmark.pattern, consumer=bookmark.consumer)
         move = own.filter_by(turn=bookmark.turn).values(turn=bookmark.turn + 1, seen_at=clock.now(), **place)
-        with self._database.write_cache(bookmark.pattern) as connection:
+        with self._sql.write_cache(bookmark.pattern) as connection:
             if not connection.execute(move).rowcount:
                 raise BookmarkError(
                     f"the bookmark of '{bookmark.consumer}' on '{bookmark.pattern}' moved after this page was "

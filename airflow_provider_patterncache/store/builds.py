@@ -14,7 +14,7 @@ from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.definitions.pattern import Definition
 from airflow_provider_patterncache.exceptions import BuildOvertakenError, BuildPurgedError, Cause
 from airflow_provider_patterncache.store.records import Build, Origin, Outcome, Phase, Report
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import bookmarks, builds, caches
 
 _FAILURES = (Outcome.FAILED, Outcome.HELD_BACK)
@@ -34,8 +34,8 @@ class Current(NamedTuple):
 
 
 class Builds:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
 
     def begin(self, pattern: Definition, origin: Origin, outcome: Outcome = Outcome.RUNNING) -> Build:
         now = clock.now()
@@ -53,27 +53,27 @@ class Builds:
             "report": "{}",
             **msgspec.structs.asdict(origin),
         }
-        with self._database.write_cache(pattern.name) as connection:
+        with self._sql.write_cache(pattern.name) as connection:
             return as_build(connection.execute(sa.insert(builds).values(row).returning(builds)).one())
 
     def get(self, build_id: str) -> Build:
         """:raises BuildPurgedError: the store has no such build."""
-        with self._database.read() as connection:
+        with self._sql.read() as connection:
             return _get(connection, build_id)
 
     def current(self, pattern: str) -> Current | None:
-        with self._database.read() as connection:
+        with self._sql.read() as connection:
             return _current(connection, pattern)
 
     def history(self, pattern: str, limit: int = 20) -> list[Build]:
         """The latest builds, newest first."""
         wanted = sa.select(builds).filter_by(pattern=pattern).where(builds.c.outcome != Outcome.STAGED)
-        with self._database.read() as connection:
+        with self._sql.read() as connection:
             return list(map(as_build, connection.execute(wanted.order_by(builds.c.number.desc()).limit(limit))))
 
     def record(self, build: Build, amend: Callable[[Report], None] | None = None, **values: Any) -> Build:
         """Note progress: new values, and an amendment to the report, which other tasks amend too."""
-        with self._database.write_cache(build.pattern) as connection:
+        with self._sql.write_cache(build.pattern) as connection:
             if amend:
                 amend(report := _get(connection, build.id).report)
                 values["report"] = msgspec.json.encode(report).decode()
@@ -85,7 +85,7 @@ class Builds:
 
         :raises BuildOvertakenError: this build or a later one has been published.
         """
-        with self._database.write_cache(build.pattern) as connection:
+        with self._sql.write_cache(build.pattern) as connection:
             build = require_open(connection, build.id)
             if build.outcome in _FAILURES and build.origin == origin:
                 _update_cache(connection, build.pattern, failures=caches.c.failures - 1)
@@ -95,7 +95,7 @@ class Builds:
 
     def fail(self, build: Build, origin: Origin, outcome: Outcome, phase: Phase, cause: Cause, message: str) -> None:
         """Record the first failure of a running build."""
-        with self._database.write_cache(build.pattern) as connection:
+        with self._sql.write_cache(build.pattern) as connection:
             if _get(connection, build.id).outcome is Outcome.RUNNING:
                 failure = {"outcome": outcome, "phase": phase, "cause": cause, "error": message.replace("\0", "")}
                 _update(connection, build.id, finished_at=clock.now(), **failure, **msgspec.structs.asdict(origin))
@@ -108,12 +108,12 @@ class Builds:
         Returns false, having done nothing, if the current build is no longer ``previous``.
         """
         now = clock.now()
-        with self._database.write_cache(build.pattern) as connection:
+        with self._sql.write_cache(build.pattern) as connection:
             build = require_open(connection, build.id)
             current = _current(connection, build.pattern)
             if (current and current.build.id) != (previous and previous.id):
                 return False
-            revision = previous.revision if previous and not changed else build.id
+            edition = previous.edition if previous and not changed else build.id
             if previous:
                 _update(connection, previous.id, superseded_at=now)
                 if not changed:  # so that a quiet cache's bookmarks never grow old
@@ -125,19 +125,19 @@ class Builds:
             _update_cache(
                 connection, build.pattern, build_id=build.id, outdated=False, successes=caches.c.successes + 1
             )
-            done = {"revision": revision, "finished_at": now, "cause": None, "error": None}
+            done = {"edition": edition, "finished_at": now, "cause": None, "error": None}
             _update(connection, build.id, outcome=Outcome.PUBLISHED, phase=Phase.CUTOVER, **done)
         return True
 
     def is_unannounced(self, build: Build) -> bool:
         """Whether it is current, with a change that downstream DAGs have not heard of: its own or an earlier one."""
         current = sa.select(caches.c.pattern).filter_by(pattern=build.pattern, build_id=build.id)
-        with self._database.read() as connection:
-            return bool(connection.scalar(current.where(caches.c.announced_revision.is_distinct_from(build.revision))))
+        with self._sql.read() as connection:
+            return bool(connection.scalar(current.where(caches.c.announced_edition.is_distinct_from(build.edition))))
 
     def mark_announced(self, build: Build) -> None:
-        with self._database.write() as connection:
-            _update_cache(connection, build.pattern, announced_revision=build.revision)
+        with self._sql.write() as connection:
+            _update_cache(connection, build.pattern, announced_edition=build.edition)
 
 
 def require_open(connection: sa.Connection, build_id: str) -> Build:
@@ -182,7 +182,7 @@ def as_build(row: sa.Row[Any]) -> Build:
         number=row.number,
         pattern=row.pattern,
         definition=row.definition,
-        source=row.source,
+        endpoint=row.endpoint,
         outcome=Outcome(row.outcome),
         phase=Phase(row.phase),
         origin=Origin(row.dag_id, row.run_id, row.task_id, row.map_index),
@@ -191,7 +191,7 @@ def as_build(row: sa.Row[Any]) -> Build:
         finished_at=row.finished_at,
         matches=row.matches,
         chunks=row.chunks,
-        revision=row.revision,
+        edition=row.edition,
         stored=row.stored,
         cause=row.cause and Cause(row.cause),
         error=row.error,

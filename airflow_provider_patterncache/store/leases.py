@@ -13,7 +13,7 @@ from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import StoreError
 from airflow_provider_patterncache.store.parts import purged
 from airflow_provider_patterncache.store.records import Build
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import UtcTime, builds, caches, leases
 
 log = logging.getLogger(__name__)
@@ -42,8 +42,8 @@ class Lease:
 
 
 class Leases:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
 
     def take(self, build: Build, duration: timedelta = READING, *, is_read: bool = True) -> Lease:
         """
@@ -53,7 +53,7 @@ class Leases:
         """
         lease = Lease(secrets.token_hex(12), clock.now())
         given = {"name": build.pattern, "read": build.id if is_read else "", "now": lease.renewed_at}
-        with self._database.write() as connection:
+        with self._sql.write() as connection:
             connection.execute(_LOCK_CACHE, given)
             held = {"lease": lease.id, "build": build.id, "until": lease.renewed_at + duration}
             if connection.scalar(_HOLD, held) is None:
@@ -63,13 +63,13 @@ class Leases:
     def renew(self, lease: Lease) -> None:
         now = clock.now()
         if now - lease.renewed_at > _RENEW_EVERY:
-            with self._database.write() as connection:
+            with self._sql.write() as connection:
                 connection.execute(sa.update(leases).filter_by(id=lease.id).values(expires_at=now + READING))
             lease.renewed_at = now
 
     def release(self, lease: Lease) -> None:
         try:
-            with self._database.write() as connection:
+            with self._sql.write() as connection:
                 connection.execute(sa.delete(leases).filter_by(id=lease.id))
         except StoreError as error:
             log.warning("a lease is left to expire, because %s", error)

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import LockLostError, StoreError
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import locks
 
 log = logging.getLogger(__name__)
@@ -25,9 +25,9 @@ LIFETIME = timedelta(seconds=30)
 class Lock:
     """One holder's lock. With no name it excludes nobody, and only shows that its holder is alive."""
 
-    def __init__(self, database: Database, name: str | None = None) -> None:
+    def __init__(self, sql: Sql, name: str | None = None) -> None:
         self.holder = secrets.token_hex(8)
-        self._database = database
+        self._sql = sql
         self._name = name or self.holder
         self._own = (locks.c.name == self._name) & (locks.c.holder == self.holder)
         self._renewed = 0.0
@@ -44,7 +44,7 @@ class Lock:
             yield True
         finally:
             finished.set()
-            with suppress(StoreError), self._database.write() as connection:  # or else it expires
+            with suppress(StoreError), self._sql.write() as connection:  # or else it expires
                 connection.execute(sa.delete(locks).where(self._own))
 
     def check(self) -> None:
@@ -54,8 +54,8 @@ class Lock:
 
     def _take(self) -> bool:
         self._renewed, now = time.monotonic(), clock.now()
-        take = self._database.insert(locks).values(name=self._name, holder=self.holder, expires_at=now + LIFETIME)
-        with self._database.write() as connection:
+        take = self._sql.insert(locks).values(name=self._name, holder=self.holder, expires_at=now + LIFETIME)
+        with self._sql.write() as connection:
             connection.execute(sa.delete(locks).where(locks.c.expires_at < now))
             return connection.scalar(take.on_conflict_do_nothing().returning(locks.c.name)) is not None
 
@@ -63,7 +63,7 @@ class Lock:
         # Whoever relies on a lock having expired deletes it first, so one that is still there is still good.
         asked = time.monotonic()
         renewal = sa.update(locks).where(self._own).values(expires_at=clock.now() + LIFETIME)
-        with self._database.write() as connection:
+        with self._sql.write() as connection:
             if not connection.execute(renewal).rowcount:
                 return False
         self._renewed = asked

@@ -14,7 +14,7 @@ from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.store.builds import as_build
 from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.records import Build, Outcome
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import IS_PROGRESS, builds, caches, consumers, parts, usage, watermarks
 
 
@@ -40,50 +40,56 @@ class Consumer(NamedTuple):
     newest: datetime | None
 
 
-def everything_stored(database: Database) -> dict[str, Stored]:
-    attempts = builds.alias()
-    latest = sa.select(sa.func.max(attempts.c.number)).where(attempts.c.outcome != Outcome.STAGED)
-    wanted = builds.c.number.in_(latest.group_by(attempts.c.pattern)) | builds.c.id.in_(sa.select(caches.c.build_id))
-    running = sa.select(builds.c.id).filter_by(outcome=Outcome.RUNNING)
-    written = sa.select(parts.c.build_id, sa.func.count()).where(
-        parts.c.build_id.in_(running), parts.c.kind == Kind.CHUNK
-    )
-    readers = sa.union(*(sa.select(table.c.pattern, table.c.dag_id) for table in (consumers, usage, builds)))
-    found: dict[str, Stored] = defaultdict(Stored)
-    with database.read() as connection:
-        for row in connection.execute(sa.select(caches)):
-            found[row.pattern] = Stored(last_read_at=row.last_read_at, successes=row.successes, failures=row.failures)
-        progress = {row[0]: row[1] for row in connection.execute(written.group_by(parts.c.build_id))}
-        for build in map(as_build, connection.execute(sa.select(builds).where(wanted).order_by(builds.c.number))):
-            stored = found[build.pattern]
-            stored.latest, stored.chunks_written = build, progress.get(build.id, 0)
-            if build.outcome is Outcome.PUBLISHED:
-                stored.current = build
-        for pattern, dag_id in connection.execute(readers):
-            found[pattern].reader_dags |= {dag_id} - {None}
-    return found
+class Overview:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
 
+    def by_pattern(self) -> dict[str, Stored]:
+        attempts = builds.alias()
+        latest = sa.select(sa.func.max(attempts.c.number)).where(attempts.c.outcome != Outcome.STAGED)
+        wanted = builds.c.number.in_(latest.group_by(attempts.c.pattern)) | builds.c.id.in_(
+            sa.select(caches.c.build_id)
+        )
+        running = sa.select(builds.c.id).filter_by(outcome=Outcome.RUNNING)
+        written = sa.select(parts.c.build_id, sa.func.count()).where(
+            parts.c.build_id.in_(running), parts.c.kind == Kind.CHUNK
+        )
+        readers = sa.union(*(sa.select(table.c.pattern, table.c.dag_id) for table in (consumers, usage, builds)))
+        found: dict[str, Stored] = defaultdict(Stored)
+        with self._sql.read() as connection:
+            for row in connection.execute(sa.select(caches)):
+                found[row.pattern] = Stored(
+                    last_read_at=row.last_read_at, successes=row.successes, failures=row.failures
+                )
+            progress = {row[0]: row[1] for row in connection.execute(written.group_by(parts.c.build_id))}
+            for build in map(as_build, connection.execute(sa.select(builds).where(wanted).order_by(builds.c.number))):
+                stored = found[build.pattern]
+                stored.latest, stored.chunks_written = build, progress.get(build.id, 0)
+                if build.outcome is Outcome.PUBLISHED:
+                    stored.current = build
+            for pattern, dag_id in connection.execute(readers):
+                found[pattern].reader_dags |= {dag_id} - {None}
+        return found
 
-def observe(database: Database, facts: Mapping[str, Mapping[str, Any]]) -> None:
-    """Note for the status view, by pattern, what only Airflow and the definitions know."""
-    with database.write() as connection:
-        for pattern in sorted(facts):
-            values = {**facts[pattern], "observed_at": clock.now()}
-            put = database.insert(caches).values(pattern=pattern, **values)
-            connection.execute(put.on_conflict_do_update(index_elements=caches.primary_key, set_=values))
+    def observe(self, facts: Mapping[str, Mapping[str, Any]]) -> None:
+        """Note for the status view, by pattern, what only Airflow and the definitions know."""
+        with self._sql.write() as connection:
+            for pattern in sorted(facts):
+                values = {**facts[pattern], "observed_at": clock.now()}
+                put = self._sql.insert(caches).values(pattern=pattern, **values)
+                connection.execute(put.on_conflict_do_update(index_elements=caches.primary_key, set_=values))
 
-
-def consumers_of(database: Database, patterns: list[str]) -> list[Consumer]:
-    own = (consumers.c.pattern, consumers.c.name, consumers.c.dag_id)
-    wanted = (
-        sa.select(*own, sa.func.count(watermarks.c.mark), sa.func.max(watermarks.c.mark))
-        .outerjoin(watermarks, (watermarks.c.consumer_id == consumers.c.id) & IS_PROGRESS)
-        .where(consumers.c.pattern.in_(patterns))
-        .group_by(*own)
-        .order_by(*own[:2])
-    )
-    with database.read() as connection:
-        return [
-            Consumer._make([*head, None if newest is None else clock.from_microseconds(newest)])
-            for *head, newest in connection.execute(wanted)
-        ]
+    def consumers_of(self, patterns: list[str]) -> list[Consumer]:
+        own = (consumers.c.pattern, consumers.c.name, consumers.c.dag_id)
+        wanted = (
+            sa.select(*own, sa.func.count(watermarks.c.mark), sa.func.max(watermarks.c.mark))
+            .outerjoin(watermarks, (watermarks.c.consumer_id == consumers.c.id) & IS_PROGRESS)
+            .where(consumers.c.pattern.in_(patterns))
+            .group_by(*own)
+            .order_by(*own[:2])
+        )
+        with self._sql.read() as connection:
+            return [
+                Consumer._make([*head, None if newest is None else clock.from_microseconds(newest)])
+                for *head, newest in connection.execute(wanted)
+            ]

@@ -14,7 +14,7 @@ from airflow_provider_patterncache.exceptions import BuildPurgedError, DamagedBu
 from airflow_provider_patterncache.matching.chunk import Chunk
 from airflow_provider_patterncache.store.builds import require_open
 from airflow_provider_patterncache.store.records import Build
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import blobs, builds, parts
 
 _BYTES_AT_A_TIME = 2**21
@@ -50,9 +50,9 @@ def _digest(data: bytes) -> str:
 
 
 class Parts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        blob, part = database.insert(blobs), database.insert(parts)
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+        blob, part = sql.insert(blobs), sql.insert(parts)
         # Comparing the bytes lets a rebuild mend a damaged blob that has the right digest.
         self._put_blob = blob.on_conflict_do_update(
             index_elements=blobs.primary_key,
@@ -82,7 +82,7 @@ class Parts:
     def _put(self, build: Build, kind: str, pieces: dict[int, bytes]) -> None:
         digests = {position: _digest(data) for position, data in pieces.items()}
         new_blobs = {digests[position]: data for position, data in pieces.items()}
-        with self._database.write_cache(build.pattern) as connection:
+        with self._sql.write_cache(build.pattern) as connection:
             if not kind.startswith(_CHANGES):
                 require_open(connection, build.id)
             connection.execute(
@@ -107,7 +107,7 @@ class Parts:
         done, step = 0, 1  # the first piece alone, so that a reader starts at once
         while wanted := positions[done : done + step]:
             asked = {"pattern": build.pattern, "build_id": build.id, "kind": kind, "positions": list(wanted)}
-            with self._database.read() as connection:
+            with self._sql.read() as connection:
                 found = {position: (digest, data) for position, digest, data in connection.execute(_READ, asked)}
             for position in wanted:
                 digest, data = found.get(position, ("", b""))
@@ -123,11 +123,11 @@ class Parts:
     def digests(self, build: Build, kind: str = Kind.CHUNK) -> dict[int, str]:
         """Of the parts stored so far, by position."""
         wanted = sa.select(parts.c.position, parts.c.digest).filter_by(build_id=build.id, kind=kind)
-        with self._database.read() as connection:
+        with self._sql.read() as connection:
             return {row.position: row.digest for row in connection.execute(wanted)}
 
     def _loss(self, build: Build, what: str) -> Exception:
-        with self._database.read() as connection:
+        with self._sql.read() as connection:
             if connection.scalar(sa.select(builds.c.stored).filter_by(id=build.id)):
                 return DamagedBuildError(f"build {build.id} of '{build.pattern}' is damaged: {what}; rebuild it")
         return purged(build)

@@ -12,7 +12,7 @@ from airflow_provider_patterncache.exceptions import Cause
 from airflow_provider_patterncache.store.bookmarks import RETENTION
 from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.records import ABANDONED_AFTER, Outcome
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import blobs, bookmarks, builds, caches, leases, parts
 
 HISTORY = 100
@@ -24,11 +24,10 @@ class Purged(NamedTuple):
     bytes: int
 
 
-def purge(database: Database, pattern: str, *, evict: str | None = None) -> Purged:
-    """Purge the pattern's spent builds. ``evict`` names its current build to let that go too."""
+def purge(sql: Sql, pattern: str, evict: str | None) -> Purged:
     now = clock.now()
     own = builds.c.pattern == pattern
-    with database.write_cache(pattern) as connection:
+    with sql.write_cache(pattern) as connection:
         own_ids = sa.select(builds.c.id).where(own)
         connection.execute(sa.delete(leases).where(leases.c.build_id.in_(own_ids), leases.c.expires_at < now))
         _give_up_abandoned(connection, pattern, now)
@@ -38,7 +37,7 @@ def purge(database: Database, pattern: str, *, evict: str | None = None) -> Purg
         published = own_ids.where(builds.c.outcome == Outcome.PUBLISHED)
         connection.execute(sa.delete(parts).where(parts.c.build_id.in_(published), parts.c.kind == Kind.DRAFT))
         _trim_history(connection, pattern)
-    return Purged(count, _delete_unused_blobs(database, pattern))
+    return Purged(count, _delete_unused_blobs(sql, pattern))
 
 
 def _latest(pattern: str) -> sa.Select[tuple[int]]:
@@ -85,17 +84,17 @@ def _trim_history(connection: sa.Connection, pattern: str) -> None:
     connection.execute(sa.delete(builds).where(builds.c.pattern == pattern, ~builds.c.stored, old, ~current))
 
 
-def _delete_unused_blobs(database: Database, pattern: str) -> int:
+def _delete_unused_blobs(sql: Sql, pattern: str) -> int:
     """In short transactions, so that no reader waits long for its lease."""
     own_parts = parts.join(builds, builds.c.id == parts.c.build_id)
     used = sa.exists().select_from(own_parts).where(parts.c.digest == blobs.c.digest, builds.c.pattern == pattern)
     unused = (blobs.c.pattern == pattern) & ~used
-    with database.read() as connection:
+    with sql.read() as connection:
         digests = connection.scalars(sa.select(blobs.c.digest).where(unused)).all()
     freed = 0
     for start in range(0, len(digests), _BLOBS_AT_A_TIME):
         # Still unused: a build may have taken one up again since.
         batch = unused & blobs.c.digest.in_(digests[start : start + _BLOBS_AT_A_TIME])
-        with database.write_cache(pattern) as connection:
+        with sql.write_cache(pattern) as connection:
             freed += sum(connection.scalars(sa.delete(blobs).where(batch).returning(sa.func.length(blobs.c.data))))
     return freed

@@ -92,7 +92,7 @@ class Build:
     """Higher for a build that started later."""
     pattern: str
     definition: str
-    source: str | None
+    endpoint: str | None
     """The identity of the host and login that it was resolved with."""
     outcome: Outcome
     phase: Phase
@@ -102,7 +102,7 @@ class Build:
     finished_at: datetime | None
     matches: int
     chunks: int
-    revision: str | None
+    edition: str | None
     """The id of the build that first had these very rows."""
     stored: bool
     """False once purged."""
@@ -125,7 +125,7 @@ class Build:
     @property
     def changed(self) -> bool:
         """Whether any flat row differs from the build before."""
-        return self.revision == self.id
+        return self.edition == self.id
 
     @property
     def built_at(self) -> datetime:

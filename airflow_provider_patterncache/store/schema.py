@@ -8,10 +8,10 @@ import sqlalchemy as sa
 import tenacity
 
 from airflow_provider_patterncache.exceptions import StoreError, StoreVersionError
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import VERSION_TABLE
 
-VERSION = "0001"
+VERSION = "0002"
 """The newest migration, named here so that opening a store need not import Alembic."""
 
 _UPGRADE_LOCK = 0x7061_7474_6572_6E63
@@ -23,32 +23,32 @@ def stored_version(connection: sa.Connection) -> str | None:
     return connection.scalar(sa.select(sa.table(VERSION_TABLE, sa.column("version_num"))))
 
 
-def prepare(database: Database) -> None:
+def prepare(sql: Sql) -> None:
     """:raises StoreVersionError: the store has another format."""
-    with database.read() as connection:
+    with sql.read() as connection:
         version = stored_version(connection)
-    _refuse_newer(database, version)
+    _refuse_newer(sql, version)
     if version is None:
-        upgrade(database)
+        upgrade(sql)
     elif version != VERSION:
         raise StoreVersionError(
-            f"the store ({database.name}) has format {version} and this release needs {VERSION}; "
+            f"the store ({sql.name}) has format {version} and this release needs {VERSION}; "
             "run 'patterncache db upgrade'"
         )
 
 
-def upgrade(database: Database) -> str | None:
+def upgrade(sql: Sql) -> str | None:
     """Migrate in one transaction, and return the version before. A second caller waits, then finds it done."""
     from alembic import command
     from alembic.config import Config
 
-    if database.is_sqlite:
-        _enable_wal(database)
-    with database.write() as connection:
-        if not database.is_sqlite:
+    if sql.is_sqlite:
+        _enable_wal(sql)
+    with sql.write() as connection:
+        if not sql.is_sqlite:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_UPGRADE_LOCK)))
         before = stored_version(connection)
-        _refuse_newer(database, before)
+        _refuse_newer(sql, before)
         if before != VERSION:
             config = Config(attributes={"connection": connection})
             folder = str(Path(__file__).with_name("migrations"))
@@ -57,10 +57,10 @@ def upgrade(database: Database) -> str | None:
     return before
 
 
-def _refuse_newer(database: Database, version: str | None) -> None:
+def _refuse_newer(sql: Sql, version: str | None) -> None:
     if version is not None and version > VERSION:
         raise StoreVersionError(
-            f"the store ({database.name}) has format {version}, from a newer release than this one, which "
+            f"the store ({sql.name}) has format {version}, from a newer release than this one, which "
             f"knows {VERSION}; upgrade airflow-provider-patterncache here"
         )
 
@@ -72,6 +72,6 @@ def _refuse_newer(database: Database, version: str | None) -> None:
     wait=tenacity.wait_random(0.01, 0.1),
     reraise=True,
 )
-def _enable_wal(database: Database) -> None:
-    with database.read() as connection:
+def _enable_wal(sql: Sql) -> None:
+    with sql.read() as connection:
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")

@@ -18,7 +18,7 @@ LOCK_WAIT_SECONDS = 30
 _BINARY = 1  # libpq's code for that result format
 
 
-class Database:
+class Sql:
     """Every driver error leaves here as a ``StoreError``."""
 
     def __init__(self, url: sa.URL) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -11,9 +12,13 @@ from airflow_provider_patterncache.store import schema
 from airflow_provider_patterncache.store.bookmarks import Bookmarks
 from airflow_provider_patterncache.store.builds import Builds
 from airflow_provider_patterncache.store.leases import Leases
+from airflow_provider_patterncache.store.locks import Lock
+from airflow_provider_patterncache.store.overview import Overview
 from airflow_provider_patterncache.store.parts import Parts
-from airflow_provider_patterncache.store.sql import Database
-from airflow_provider_patterncache.store.watermarks import Watermarks
+from airflow_provider_patterncache.store.purge import Purged, purge
+from airflow_provider_patterncache.store.sql import Sql
+from airflow_provider_patterncache.store.usage import Usage
+from airflow_provider_patterncache.store.watermarks import Watermarks, consumer_names
 
 _opened: dict[tuple[int, sa.URL], Store] = {}
 _opening = threading.Lock()
@@ -21,22 +26,47 @@ _opening = threading.Lock()
 
 class Store:
     """
-    An empty database is set up on opening.
+    An empty one is set up on opening. ``sql`` is for this package and its tests; others use the named parts.
 
     :raises StoreError: it cannot be reached.
     :raises StoreVersionError: it has another release's format.
     """
 
     def __init__(self, url: sa.URL) -> None:
-        self.database = Database(url)
-        schema.prepare(self.database)
-        self.builds = Builds(self.database)
-        self.parts = Parts(self.database)
-        self.leases = Leases(self.database)
-        self.bookmarks = Bookmarks(self.database)
+        self.sql = Sql(url)
+        schema.prepare(self.sql)
+        self.builds = Builds(self.sql)
+        self.parts = Parts(self.sql)
+        self.leases = Leases(self.sql)
+        self.bookmarks = Bookmarks(self.sql)
+        self.overview = Overview(self.sql)
+        self.usage = Usage(self.sql)
+
+    @property
+    def name(self) -> str:
+        return self.sql.name
+
+    def check_writable(self) -> None:
+        """:raises StoreError: no transaction can be begun."""
+        with self.sql.write():
+            pass
+
+    def lock(self, name: str | None = None) -> Lock:
+        return Lock(self.sql, name)
+
+    def purge(self, pattern: str, *, evict: str | None = None) -> Purged:
+        """Purge the pattern's spent builds. ``evict`` names its current build to let that go too."""
+        return purge(self.sql, pattern, evict)
+
+    def consumer_names(self, pattern: str) -> list[str]:
+        return consumer_names(self.sql, pattern)
+
+    def count_watermarks(self, pattern: str, keys: Sequence[str]) -> int:
+        """How many watermarks these keys have, over all of the pattern's consumers."""
+        return sum(len(self.watermarks(pattern, name).get(keys)) for name in self.consumer_names(pattern))
 
     def watermarks(self, pattern: str, consumer: str) -> Watermarks:
-        return Watermarks(self.database, pattern, consumer)
+        return Watermarks(self.sql, pattern, consumer)
 
 
 def open_store(url: sa.URL) -> Store:
@@ -51,4 +81,4 @@ def close_stores() -> None:
     """Close this process's connections. A store that is used again is opened again."""
     with _opening:
         for key in [key for key in _opened if key[0] == os.getpid()]:
-            _opened.pop(key).database.engine.dispose()
+            _opened.pop(key).sql.engine.dispose()

@@ -13,7 +13,7 @@ from more_itertools import chunked
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import ConfigurationError
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import IS_PROGRESS, consumers, locks, watermarks
 
 _AT_A_TIME = 50_000
@@ -42,11 +42,11 @@ _PLACE = (watermarks.c.key, watermarks.c.mark, sa.func.coalesce(watermarks.c.fir
 class Watermarks:
     """Watermarks by match key. They outlive builds, and are kept while their match is absent."""
 
-    def __init__(self, database: Database, pattern: str, consumer: str) -> None:
+    def __init__(self, sql: Sql, pattern: str, consumer: str) -> None:
         if not consumer or not consumer.strip():
             raise ConfigurationError("a consumer needs a name, such as consumer='lake'")
         self.pattern, self.consumer = pattern, consumer
-        self._database = database
+        self._sql = sql
         self._is_consumer = (consumers.c.pattern == pattern) & (consumers.c.name == consumer)
         self._id = sa.select(consumers.c.id).where(self._is_consumer).scalar_subquery()
         self._own = watermarks.c.consumer_id == self._id
@@ -56,7 +56,7 @@ class Watermarks:
         marked = sa.select(watermarks.c.key, watermarks.c.mark).where(self._own, watermarks.c.mark.is_not(None))
         queries = [marked] if keys is None else (marked.where(self._among(group)) for group in _groups(keys))
         as_time = cache(clock.from_microseconds)
-        with self._database.read() as connection:
+        with self._sql.read() as connection:
             return {key: as_time(mark) for query in queries for key, mark in connection.execute(query).all()}
 
     def behind(self, time: datetime) -> dict[str, datetime]:
@@ -64,7 +64,7 @@ class Watermarks:
         place = sa.func.coalesce(watermarks.c.mark, watermarks.c.first_start)
         wanted = sa.select(watermarks.c.key, place).where(self._own, IS_PROGRESS, place < clock.to_microseconds(time))
         as_time = cache(clock.from_microseconds)
-        with self._database.read() as connection:
+        with self._sql.read() as connection:
             return {key: as_time(mark) for key, mark in connection.execute(wanted)}
 
     def advance(self, marks: Mapping[str, datetime]) -> None:
@@ -102,9 +102,9 @@ class Watermarks:
         """Take those keys that no living run has. A first start is kept, so that a failure cannot move it."""
         alive = sa.select(locks.c.holder)
         free = watermarks.c.claimed_by.is_(None) | watermarks.c.claimed_by.not_in(alive)
-        given = self._database.pairs(_counts(first_starts))
+        given = self._sql.pairs(_counts(first_starts))
         rows = sa.select(self._id, given.c.key, given.c.value, sa.literal(holder)).where(sa.true())
-        put = self._database.insert(watermarks).from_select(["consumer_id", "key", "first_start", "claimed_by"], rows)
+        put = self._sql.insert(watermarks).from_select(["consumer_id", "key", "first_start", "claimed_by"], rows)
         take = put.on_conflict_do_update(index_elements=watermarks.primary_key, set_={"claimed_by": holder}, where=free)
         with self._writing() as connection:
             connection.execute(sa.delete(locks).where(locks.c.expires_at < clock.now()))
@@ -112,7 +112,7 @@ class Watermarks:
 
     def places(self, keys: Iterable[str]) -> dict[str, Claim]:
         """What ``claim`` would return, without claiming."""
-        with self._database.read() as connection:
+        with self._sql.read() as connection:
             return _claims(connection.execute(sa.select(*_PLACE).where(self._own, self._among(keys))).all())
 
     def advance_claimed(self, marks: Mapping[str, datetime], holder: str) -> None:
@@ -128,13 +128,13 @@ class Watermarks:
 
     def _put(self, connection: sa.Connection, counts: dict[str, int], holder: str | None = None) -> None:
         for group in _groups(sorted(counts)):  # in the order of the index, which is much quicker to fill
-            given = self._database.pairs({key: counts[key] for key in group})
+            given = self._sql.pairs({key: counts[key] for key in group})
             # A lookup per key: as a join, PostgreSQL plans it badly while the table is too new to have statistics.
             claimant = sa.select(watermarks.c.claimed_by).where(self._own, watermarks.c.key == given.c.key)
             held = claimant.scalar_subquery() == holder
             # Even with no holder, as SQLite needs a WHERE to tell ON CONFLICT from a join's ON.
             rows = sa.select(self._id, given.c.key, given.c.value).where(held if holder else sa.true())
-            put = self._database.insert(watermarks).from_select(["consumer_id", "key", "mark"], rows)
+            put = self._sql.insert(watermarks).from_select(["consumer_id", "key", "mark"], rows)
             later = watermarks.c.mark.is_(None) | (watermarks.c.mark < put.excluded.mark)
             connection.execute(
                 put.on_conflict_do_update(
@@ -143,28 +143,23 @@ class Watermarks:
             )
 
     def _among(self, keys: Iterable[str]) -> sa.ColumnElement[bool]:
-        return watermarks.c.key.in_(sa.select(self._database.pairs(dict.fromkeys(keys, 0)).c.key))
+        return watermarks.c.key.in_(sa.select(self._sql.pairs(dict.fromkeys(keys, 0)).c.key))
 
     @contextmanager
     def _writing(self) -> Iterator[sa.Connection]:
         """One writer per consumer at a time, so that two bulk writes cannot deadlock."""
         lock = sa.select(consumers.c.id).where(self._is_consumer).with_for_update()
-        with self._database.write() as connection:
+        with self._sql.write() as connection:
             if connection.scalar(lock) is None:
-                new = self._database.insert(consumers).values(pattern=self.pattern, name=self.consumer)
+                new = self._sql.insert(consumers).values(pattern=self.pattern, name=self.consumer)
                 connection.execute(new.on_conflict_do_nothing())
                 connection.execute(lock)
             yield connection
 
 
-def consumer_names(database: Database, pattern: str) -> list[str]:
-    with database.read() as connection:
+def consumer_names(sql: Sql, pattern: str) -> list[str]:
+    with sql.read() as connection:
         return list(connection.scalars(sa.select(consumers.c.name).filter_by(pattern=pattern).order_by("name")))
-
-
-def count_watermarks(database: Database, pattern: str, keys: Iterable[str]) -> int:
-    """How many watermarks these keys have, over all of the pattern's consumers."""
-    return sum(len(Watermarks(database, pattern, name).get(keys)) for name in consumer_names(database, pattern))
 
 
 def _claims(rows: Iterable[Any]) -> dict[str, Claim]:

@@ -15,7 +15,6 @@ from airflow_provider_patterncache.consuming.lag import lags
 from airflow_provider_patterncache.diagnosis.why import why
 from airflow_provider_patterncache.exceptions import PatternCacheError
 from airflow_provider_patterncache.sinks.text import as_csv
-from airflow_provider_patterncache.store.overview import everything_stored
 from airflow_provider_patterncache.store.records import Build
 from airflow_provider_patterncache.web.catalogue import Catalogue, CurrentCatalogue
 from airflow_provider_patterncache.web.paging import PAGE_SIZE, page_of
@@ -99,7 +98,7 @@ def explain_element(request: Request, catalogue: CurrentCatalogue, name: str, el
 
 @router.get("/live")
 def live(request: Request, catalogue: CurrentCatalogue) -> Response:
-    others = set(everything_stored(catalogue.resources.store.database)) - {cache.name for cache in catalogue.caches}
+    others = set(catalogue.resources.store.overview.by_pattern()) - {cache.name for cache in catalogue.caches}
     consumers = [
         lag
         for lag in lags(catalogue.resources, dict.fromkeys(others))

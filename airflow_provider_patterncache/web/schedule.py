@@ -28,8 +28,8 @@ class Proposal(NamedTuple):
 def propose(existing: Cache | None, typed: Mapping[str, str]) -> Proposal:
     """The form as it opens or as it was sent. An existing block's other settings are kept."""
     before = (existing or Cache.model_validate({"every": "6 hours"})).model_dump(mode="json", exclude_defaults=True)
-    source = typed if "mode" in typed else {"mode": "continuous", **before}
-    fields = {name: str(source.get(name, "")).strip() for name in _FIELDS}
+    given = typed if "mode" in typed else {"mode": "continuous", **before}
+    fields = {name: str(given.get(name, "")).strip() for name in _FIELDS}
     fields["repeat"] = typed.get("repeat") or ("cron" if fields["cron"] else "every")
     unused = {"every", "cron"} - ({fields["repeat"]} if fields["mode"] == "continuous" else set())
     unused |= {"starts", "timezone"} if fields["mode"] == "on_demand" else set()

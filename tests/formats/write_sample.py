@@ -29,6 +29,6 @@ with tempfile.TemporaryDirectory() as home, Simulator(plant := generate_plant(1,
     with closing(sqlite3.connect(f"{home}/patterncache.db")) as database:
         # The simulator's port differs each time, so the sample is said to come from a fixed address.
         database.execute(
-            "UPDATE patterncache_builds SET source = ?", [Endpoint(url="http://127.0.0.1:1/piwebapi").identity]
+            "UPDATE patterncache_builds SET endpoint = ?", [Endpoint(url="http://127.0.0.1:1/piwebapi").identity]
         )
         Path(__file__).with_name(f"{VERSION}.sql").write_text("\n".join(database.iterdump()) + "\n")

@@ -141,10 +141,10 @@ def test_a_cache_dag_and_the_arguments_that_pass_through():
 )
 def test_slices_cover_everything_within_the_limits_on_tasks_and_requests(size, step, tasks, limit):
     slices = cut("b", size, step, tasks, limit)
-    assert [index for part in slices for index in range(part["start"], part["stop"])] == list(range(size))
+    assert [index for each in slices for index in range(each["start"], each["stop"])] == list(range(size))
     assert 1 <= len(slices) <= tasks
-    assert all(part["start"] % step == 0 and part["max_requests"] for part in slices)
-    assert sum(part["max_requests"] for part in slices[:SLICES_AT_ONCE]) <= limit
+    assert all(each["start"] % step == 0 and each["max_requests"] for each in slices)
+    assert sum(each["max_requests"] for each in slices[:SLICES_AT_ONCE]) <= limit
 
 
 def test_the_task_group_and_the_decorator_fit_into_a_dag():

@@ -22,7 +22,6 @@ from airflow_provider_patterncache.exceptions import (
 )
 from airflow_provider_patterncache.simulator import Fault, State, generate_plant
 from airflow_provider_patterncache.store import tables
-from airflow_provider_patterncache.store.purge import purge
 from airflow_provider_patterncache.store.records import Outcome
 from tests.support.patterns import CACHED, names, pattern, pump, pump_weather, pumps
 
@@ -32,14 +31,14 @@ LIVE_LINE = "no cached run; resolving against AF now (schedule the pattern to av
 
 
 def stored_bytes(store):
-    with store.database.read() as connection:
+    with store.sql.read() as connection:
         return connection.scalar(sa.select(sa.func.sum(sa.func.length(tables.blobs.c.data))))
 
 
 def write_all(hook, wanted):
     slices = plan(hook.get_conn(), wanted, 1024)
-    for part in slices:
-        write_slice(hook.get_conn(), part)
+    for build_slice in slices:
+        write_slice(hook.get_conn(), build_slice)
     return slices
 
 
@@ -56,10 +55,10 @@ def test_cached_matches_equal_live_ones_and_cost_no_request(hook, sim, logs):
 
 def test_slices_give_the_same_build_without_repeating_the_search(hook, sim):
     slices = plan(hook.get_conn(), pump_weather(), 3)
-    assert [part["label"] for part in slices] == ["matches 1-6", "matches 7-12", "matches 13-20"]
+    assert [build_slice["label"] for build_slice in slices] == ["matches 1-6", "matches 7-12", "matches 13-20"]
     sim.reset_stats()
-    for part in [*reversed(slices), slices[1]]:  # in any order, and one of them twice
-        write_slice(hook.get_conn(), part)
+    for build_slice in [*reversed(slices), slices[1]]:  # in any order, and one of them twice
+        write_slice(hook.get_conn(), build_slice)
     assert not [request for request in sim.log if request.path.endswith("/elements")]
     publish(hook.get_conn(), slices[0]["build_id"])
     assert list(hook.matches(pump_weather(), "read")) == list(hook.matches(pump_weather(), "live"))
@@ -257,8 +256,8 @@ def test_a_slice_that_succeeds_on_its_retry_withdraws_its_failure(hook, sim, sto
     sim.inject(Fault("status", status=401))
     with pytest.raises(PatternCacheError):
         write_slice(hook.get_conn(), first)
-    for part in (first, *rest):
-        write_slice(hook.get_conn(), part)
+    for build_slice in (first, *rest):
+        write_slice(hook.get_conn(), build_slice)
     assert store.builds.get(first["build_id"]).outcome is Outcome.RUNNING
     assert publish(hook.get_conn(), first["build_id"]).error is None
 
@@ -332,7 +331,7 @@ def test_a_slow_reader_keeps_its_build_across_cutovers_and_purges(hook, plant, s
             plant.rename(pump(10 - number), f"Renamed {number}")
             hook.build(pumps())
     assert seen == expected
-    assert purge(store.database, "pumps").builds == 1
+    assert store.purge("pumps").builds == 1
     with pytest.raises(BuildPurgedError):
         hook.matches(first.reference)
 
@@ -359,7 +358,7 @@ def test_a_reader_that_is_dropped_lets_go_at_once(hook, store):
 @pytest.mark.parametrize("damage", [sa.update(tables.blobs).values(data=b"\x90"), sa.delete(tables.blobs)])
 def test_a_damaged_chunk_is_never_served_and_the_next_build_mends_it(hook, store, damage):
     build = hook.build(pumps())
-    with store.database.write() as connection:
+    with store.sql.write() as connection:
         connection.execute(damage.where(tables.blobs.c.digest == store.parts.digests(build)[2]))
     with pytest.raises(DamagedBuildError, match="chunk 2"):
         list(hook.matches(pumps()))
@@ -370,7 +369,7 @@ def test_a_damaged_chunk_is_never_served_and_the_next_build_mends_it(hook, store
 def test_the_status_of_many_caches_takes_no_more_queries_than_that_of_one(hook, store):
     def queries():
         seen = []
-        sa.event.listen(store.database.engine, "before_cursor_execute", lambda *arguments: seen.append(arguments[2]))
+        sa.event.listen(store.sql.engine, "before_cursor_execute", lambda *arguments: seen.append(arguments[2]))
         return len(statuses(hook.get_conn(), None, lambda _: [])), len(seen)
 
     hook.build(pumps())
@@ -384,7 +383,7 @@ def test_an_abandoned_build_is_marked_and_reclaimed(hook, store, travel):
     (stuck,) = plan(hook.get_conn(), pumps(), 1)
     travel(hours=2)
     plan(hook.get_conn(), pumps(), 1)
-    purge(store.database, "pumps")
+    store.purge("pumps")
     build = store.builds.get(stuck["build_id"])
     assert (build.cause, build.stored) == (Cause.ABANDONED, False)
 
@@ -446,6 +445,6 @@ def test_lookups_by_guid_path_and_value(hook, plant, mode):
 def test_a_lookup_reads_only_the_chunk_that_it_needs(hook, store):
     build = hook.build(pumps())
     others = [digest for position, digest in store.parts.digests(build).items() if position != 1]
-    with store.database.write() as connection:
+    with store.sql.write() as connection:
         connection.execute(sa.delete(tables.blobs).where(tables.blobs.c.digest.in_(others)))
     assert names(hook.lookup(pumps(), pump=pump(7))) == ["Pump 0007"]

@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from airflow_provider_patterncache.service import changes
 
+from airflow_provider_patterncache.caching import comparison
 from airflow_provider_patterncache.exceptions import BookmarkError, ConfigurationError
 from tests.support.patterns import CACHED, pump, pumps
 
@@ -78,7 +78,7 @@ def test_small_pages_are_the_one_large_page_and_do_not_each_compare_the_builds(h
     rebuilt = pumps({**CACHED, "chunk_size": 4})
     hook.build(rebuilt)
     whole, paged = hook.changes(rebuilt, "erp").changes, []
-    compare = mocker.spy(changes, "compare")
+    compare = mocker.spy(comparison, "compare")
     for _ in range(7):
         page = hook.changes(rebuilt, "erp", limit=2)
         paged += page
@@ -88,7 +88,7 @@ def test_small_pages_are_the_one_large_page_and_do_not_each_compare_the_builds(h
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_mirror_that_applies_pages_and_sometimes_crashes_ends_up_equal(hook, plant, seed, monkeypatch):
-    monkeypatch.setattr(changes, "_NOTES_PER_PART", seed + 2)
+    monkeypatch.setattr(comparison, "_NOTES_PER_PART", seed + 2)
     rng, mirror, wanted = random.Random(seed), {}, pumps({**CACHED, "max_removed": "100%"})
 
     def apply(acknowledge):

@@ -215,7 +215,7 @@ def test_explain_gives_urls_that_work(cli):
 def test_status_and_the_sql_view_agree_in_every_state(both_stores, cli, sim, store, definitions, travel):
     def seen():
         result = cli("status", "pumps", "--check", "-o", "json")
-        with store.database.read() as connection:
+        with store.sql.read() as connection:
             view = connection.exec_driver_sql("SELECT * FROM patterncache_status").mappings().one()
         (row,) = result.json
         shared = (set(view) & set(row)) - {"last_built", "next_build"}

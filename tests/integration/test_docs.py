@@ -12,7 +12,7 @@ import pytest
 import airflow_provider_patterncache
 from airflow_provider_patterncache import Cache, Pattern, Role, load_patterns
 from airflow_provider_patterncache.basics import clock
-from airflow_provider_patterncache.cli.definition import COMMANDS
+from airflow_provider_patterncache.cli.declarations import COMMANDS
 from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.simulator import Plant, Point
@@ -73,7 +73,7 @@ def follow(hook, sim, plant, cli, store, tmp_path, monkeypatch):
             elif language == "python":
                 exec(code, scope)
             elif language == "sql":
-                with store.database.read() as connection:
+                with store.sql.read() as connection:
                     connection.exec_driver_sql(code).all()
             else:
                 for line in code.splitlines():

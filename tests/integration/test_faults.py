@@ -70,15 +70,15 @@ def test_kill_9_inside_a_transaction(both_stores, hook, recovers, travel, phase,
     def build():
         resources, now_in = PatternCacheHook().get_conn(), ["search"]
 
-        @sa.event.listens_for(resources.store.database.engine, "after_cursor_execute")
+        @sa.event.listens_for(resources.store.sql.engine, "after_cursor_execute")
         def strike(connection, cursor, text, *_):
             if now_in == [phase] and text.startswith(statement):
                 die()
 
         slices = plan(resources, pump_weather(), 2)
         now_in[0] = "write"
-        for part in slices:
-            write_slice(resources, part)
+        for build_slice in slices:
+            write_slice(resources, build_slice)
         now_in[0] = "cutover"
         publish(resources, slices[0]["build_id"])
 
@@ -99,14 +99,14 @@ def test_kill_9_inside_a_transaction(both_stores, hook, recovers, travel, phase,
 def test_a_locked_store(both_stores, hook, recovers, monkeypatch):
     monkeypatch.setattr(sql, "LOCK_WAIT_SECONDS", 1)
     check = recovers()
-    with hook.get_conn().store.database.write_cache("pump_weather"), pytest.raises(StoreError, match="lock"):
+    with hook.get_conn().store.sql.write_cache("pump_weather"), pytest.raises(StoreError, match="lock"):
         hook.build(pump_weather())
     check()
 
 
 def test_a_full_store(both_stores, hook, sim, recovers, store):
     check = recovers()
-    engine = store.database.engine
+    engine = store.sql.engine
     if both_stores == "sqlite":
         sim.plant, plant = generate_plant(2, 500), sim.plant
 
@@ -118,7 +118,7 @@ def test_a_full_store(both_stores, hook, sim, recovers, store):
         capped = []
         sa.event.listen(engine, "checkout", cap)
     else:  # what PostgreSQL raises when its disk is full
-        with store.database.write() as connection:
+        with store.sql.write() as connection:
             refuse = "BEGIN RAISE 'could not extend file: disk is full' USING ERRCODE = 'disk_full'; END"
             connection.exec_driver_sql(f"CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ {refuse} $$")
             connection.exec_driver_sql("CREATE TRIGGER t BEFORE INSERT ON patterncache_blobs EXECUTE FUNCTION f()")
@@ -129,7 +129,7 @@ def test_a_full_store(both_stores, hook, sim, recovers, store):
         sim.plant = plant
         close_stores()
     else:
-        with store.database.write() as connection:
+        with store.sql.write() as connection:
             connection.exec_driver_sql("DROP FUNCTION f CASCADE")
     check()
 
@@ -216,7 +216,7 @@ def test_8_readers_against_200_rebuilds_with_random_kills(both_stores, hook, pla
                 reads.value += 1
 
     def size():
-        with store.database.read() as connection:
+        with store.sql.read() as connection:
             return connection.scalar(sa.select(sa.func.count()).select_from(tables.blobs))
 
     stamp(0)

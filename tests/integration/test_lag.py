@@ -34,6 +34,6 @@ def test_finished_frames_do_not_count_as_behind(both_stores, hook):
 
 def test_the_migration_indexes_the_very_condition_that_lag_asks_for(store):
     wanted = sa.select(watermarks.c.mark).where(sa.text("consumer_id = 1"), IS_PROGRESS)
-    with store.database.read() as connection:
+    with store.sql.read() as connection:
         plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {wanted}").one()
     assert "patterncache_watermarks_progress" in plan.detail

@@ -15,7 +15,7 @@ from alembic.script import ScriptDirectory
 from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.exceptions import ConfigurationError, StoreVersionError
 from airflow_provider_patterncache.store import schema, tables
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.store import Store
 from tests.support.patterns import pump, pump_weather, pumps
 from tests.support.processes import in_process
@@ -24,21 +24,21 @@ FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def test_the_migrations_make_exactly_the_declared_tables(both_stores, store):
-    with store.database.read() as connection:
+    with store.sql.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": tables.VERSION_TABLE})
         assert compare_metadata(context, tables.metadata) == []
     assert ScriptDirectory(str(Path(schema.__file__).with_name("migrations"))).get_heads() == [schema.VERSION]
 
 
 def test_upgrades_started_at_once_all_succeed(both_stores, hook):
-    upgrades = [in_process(lambda: schema.upgrade(Database(store_url()))) for _ in range(4)]
+    upgrades = [in_process(lambda: schema.upgrade(Sql(store_url()))) for _ in range(4)]
     assert [(upgrade.join(60), upgrade.exitcode)[1] for upgrade in upgrades] == [0] * 4
     assert hook.build(pumps()).matches == 20
 
 
 @pytest.mark.parametrize(("version", "said"), [("9999", "newer release"), ("0000", "patterncache db upgrade")])
 def test_another_format_is_refused(both_stores, store, version, said):
-    with store.database.write() as connection:
+    with store.sql.write() as connection:
         connection.execute(sa.text(f"UPDATE {tables.VERSION_TABLE} SET version_num = '{version}'"))
     with pytest.raises(StoreVersionError, match=said):
         Store(store_url())
@@ -81,7 +81,7 @@ def test_a_store_of_each_format_opens_whole(hook, connect, dump):
         database.executescript(dump.read_text())
         with database:  # it may be any age by now
             database.execute("UPDATE patterncache_bookmarks SET seen_at = datetime('now')")
-    schema.upgrade(Database(store_url()))
+    schema.upgrade(Sql(store_url()))
     connect(host="http://127.0.0.1:1/piwebapi")
     rows = list(hook.matches(pump_weather(), "read").rows())
     assert rows == json.loads(dump.with_suffix(".json").read_text())

@@ -17,7 +17,6 @@ from airflow_provider_patterncache.consuming.pin import pin
 from airflow_provider_patterncache.environment.settings import find_job
 from airflow_provider_patterncache.exceptions import ConfigurationError, LockLostError
 from airflow_provider_patterncache.simulator import Fault, Plant, Point
-from airflow_provider_patterncache.store.purge import purge
 from tests.support.patterns import CACHED, pump, pump_weather, pumps
 from tests.support.processes import die, run_until_killed
 
@@ -155,7 +154,7 @@ def test_watermarks_follow_keys_through_inserts_renames_absence_purges_and_the_c
     plant.add_element(pump(0), template="Pump")
     plant.rename(pump(1), "Renamed")
     plant.hide(pump(2))
-    purge(store.database, "pumps", evict=hook.build(pumps()).id)
+    store.purge("pumps", evict=hook.build(pumps()).id)
     plant.show(pump(2))
     run(hook, lambda window: starts.update({window.key: window.start}), pumps(cache=None))
     assert before.items() < starts.items()

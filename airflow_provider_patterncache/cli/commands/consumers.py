@@ -1,4 +1,4 @@
-"""``changes`` and ``watermarks``."""
+"""``watermarks``."""
 
 from __future__ import annotations
 
@@ -11,33 +11,20 @@ from typing import Any
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.basics.times import parse_zoned_time
 from airflow_provider_patterncache.basics.wording import suggest, timestamp
-from airflow_provider_patterncache.caching.feed import read_changes
 from airflow_provider_patterncache.cli import inputs
-from airflow_provider_patterncache.cli.commands.matches import readable
 from airflow_provider_patterncache.cli.output import Output
 from airflow_provider_patterncache.definitions.job import watermark_subject
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
 from airflow_provider_patterncache.store.store import Store
-from airflow_provider_patterncache.store.watermarks import consumer_names
 
 log = logging.getLogger(__name__)
-
-
-def changes(args: Namespace, output: Output) -> None:
-    pattern = inputs.named_pattern(args)
-    page = read_changes(inputs.resources(), pattern, args.consumer, args.limit, resync=args.resync, peek=not args.ack)
-    output.rows(page.columns, (list(map(change.row().get, page.columns)) for change in page), readable(page.columns))
-    if args.ack:
-        page.acknowledge()
-    moved = "the bookmark has moved" if args.ack else "pass --ack to move the bookmark"
-    log.info("%d changes%s; %s", len(page), ", and more follow" if page.more else "", moved)
 
 
 def watermarks(args: Namespace, output: Output) -> None:
     patterns, store = inputs.definitions(args), inputs.resources().store
     name = watermark_subject(patterns[args.name], patterns[args.frames] if args.frames else None)
-    known = consumer_names(store.database, name)
+    known = store.consumer_names(name)
     if args.consumer and args.consumer not in known:
         raise ConfigurationError(f"'{name}' has no consumer '{args.consumer}'{suggest(args.consumer, known)}")
     if (args.to and not args.reset) or (args.reset and args.carry):

@@ -41,8 +41,8 @@ def doctor(args: Namespace, output: Output) -> int:
         return f"{len(found)} patterns"
 
     def store() -> str:
-        with resources.store.database.write():
-            return f"{resources.store.database.name} can be written, and has format {schema.VERSION}"
+        resources.store.check_writable()
+        return f"{resources.store.name} can be written, and has format {schema.VERSION}"
 
     checks.run("definitions", definitions)
     if checks.run("executor", lambda: f"{conf.get('core', 'executor')} with a {store_url().get_backend_name()} store"):

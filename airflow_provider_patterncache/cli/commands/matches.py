@@ -1,4 +1,4 @@
-"""``build``, ``matches``, ``preview`` and ``export``."""
+"""``build``, ``matches`` and ``preview``."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from airflow_provider_patterncache.caching.serving import Mode, standing
 from airflow_provider_patterncache.caching.status import history_row
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +42,6 @@ def preview(args: Namespace, output: Output) -> None:
             count = f"{len(found)} {'match' if len(found) == 1 else 'matches'}"
             (output.text if output.for_people else log.info)(count)
             output.rows(found.layout.columns, islice(found.tuples(), args.limit), readable(found.layout.columns))
-
-
-def export(args: Namespace, output: Output) -> None:
-    destination = {name: getattr(args, name) for name in ("path", "format", "conn_id", "table")}
-    count = PatternCacheHook().export(inputs.named_pattern(args), mode=args.mode, **destination)
-    log.info("wrote %d rows to %s", count, args.path or args.table)
 
 
 def readable(columns: Sequence[str]) -> list[str]:

@@ -17,10 +17,8 @@ from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnknownNameError
 from airflow_provider_patterncache.resources import Resources
-from airflow_provider_patterncache.store import purge as purging
 from airflow_provider_patterncache.store import schema
-from airflow_provider_patterncache.store.overview import everything_stored
-from airflow_provider_patterncache.store.sql import Database
+from airflow_provider_patterncache.store.sql import Sql
 
 log = logging.getLogger(__name__)
 
@@ -64,21 +62,19 @@ def status(args: Namespace, output: Output) -> int:
 
 def purge(args: Namespace, output: Output) -> None:
     resources = inputs.resources()
-    database = resources.store.database
-    names = sorted(everything_stored(database))
+    names = sorted(resources.store.overview.by_pattern())
     expired = {c.name: c.current.id for c in _statuses(args, resources, names) if c.current and c.expired}
     rows = [
-        (name, *purging.purge(database, name, evict=expired.get(name)))
-        for name in ([args.name] if args.name else names)
+        (name, *resources.store.purge(name, evict=expired.get(name))) for name in ([args.name] if args.name else names)
     ]
     output.rows(("pattern", "builds", "bytes"), rows)
 
 
 def db(args: Namespace, output: Output) -> None:
-    database = Database(store_url())
-    before = schema.upgrade(database)
+    sql = Sql(store_url())
+    before = schema.upgrade(sql)
     was = "already had it" if before == schema.VERSION else f"had {before}" if before else "was empty"
-    log.info("the store (%s) has format %s; it %s", database.name, schema.VERSION, was)
+    log.info("the store (%s) has format %s; it %s", sql.name, schema.VERSION, was)
 
 
 def _statuses(args: Namespace, resources: Resources, also_known: list[str] | None = None) -> list[Status]:

@@ -19,7 +19,7 @@ from airflow_provider_patterncache.diagnosis.starter import LOADER, starter_defi
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.matching.selection import typed_element
 from airflow_provider_patterncache.piwebapi.client import Client
-from airflow_provider_patterncache.piwebapi.database import Database, database_paths
+from airflow_provider_patterncache.piwebapi.database import AfDatabase, database_paths
 
 log = logging.getLogger(__name__)
 
@@ -56,12 +56,12 @@ def init(args: Namespace, output: Output) -> None:
     for path, content in (files if loader.exists() else {loader: LOADER, **files}).items():
         path.write_text(content, encoding="utf-8")
         output.text(str(path))
-    source = f" --from-xml {args.from_xml}" if args.from_xml else ""
-    log.info("Try it: patterncache preview %s -d %s%s", name, patterns, source)
+    from_xml = f" --from-xml {args.from_xml}" if args.from_xml else ""
+    log.info("Try it: patterncache preview %s -d %s%s", name, patterns, from_xml)
 
 
 @contextmanager
-def _database(args: Namespace) -> Iterator[Database]:
+def _database(args: Namespace) -> Iterator[AfDatabase]:
     try:
         path = args.database and database_path(args.database)
     except ValueError as error:
@@ -75,4 +75,4 @@ def _database(args: Namespace) -> Iterator[Database]:
             if len(found) != 1:
                 raise ConfigurationError(f"name a database with --database{suggest('', found)}")
             path = found[0]
-        yield Database(client, path)
+        yield AfDatabase(client, path)

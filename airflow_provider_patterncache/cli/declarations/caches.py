@@ -1,0 +1,34 @@
+"""Commands that build, read and look after caches."""
+
+from airflow_provider_patterncache.cli.declarations.options import (
+    ANY_NAME,
+    FROM_XML,
+    MODE,
+    NAME,
+    Command,
+    number,
+    option,
+    switch,
+)
+
+COMMANDS = (
+    Command("preview", "matches", "Print the count and the first matches, from the cache if there is one", (
+        NAME,
+        option("--limit", type=number(0, 10**9), default=10, metavar="N", help="default: 10"),
+        switch("--live", "ask AF even if there is a cache"),
+        FROM_XML,
+    )),
+    Command("build", "matches", "Build a cache, without a scheduler", (
+        NAME,
+        switch("--accept-removals", "publish even if the removal guard objects"),
+    )),
+    Command("matches", "matches", "Print every match", (NAME, MODE)),
+    Command("status", "operate", "Show the caches' states, or one cache with its recent builds", (
+        ANY_NAME,
+        switch("--check", "exit with 1 if a cache is in Error or overdue"),
+    )),
+    Command("purge", "operate", "Delete the builds that no reader needs. Watermarks stay", (ANY_NAME,)),
+    Command("db", "operate", "Upgrade the store to this release's format", (
+        option("action", choices=["upgrade"], help="safe to run twice, or twice at once"),
+    )),
+)  # fmt: skip

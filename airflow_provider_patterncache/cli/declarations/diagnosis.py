@@ -1,0 +1,18 @@
+"""Commands that explain and check."""
+
+from airflow_provider_patterncache.cli.declarations.options import FROM_XML, NAME, Command, option
+
+COMMANDS = (
+    Command("why", "investigate", "Say why an element is or is not matched", (
+        NAME,
+        option("element", metavar="ELEMENT", help="a GUID, a full path, or a path from the database root"),
+        FROM_XML,
+    )),
+    Command("diff", "investigate", "Show what a rebuild would add, remove and change", (
+        NAME,
+        FROM_XML,
+        option("--base", metavar="PATH", help="compare with these definitions in place of the cache"),
+    )),
+    Command("explain", "investigate", "Print the requests that a build sends", (NAME,)),
+    Command("doctor", "doctor", "Check the definitions, connections, logins, store and executor"),
+)  # fmt: skip

@@ -1,0 +1,21 @@
+"""Commands that hand matches on."""
+
+from airflow_provider_patterncache.cli.declarations.options import MODE, NAME, Command, number, option, switch
+
+COMMANDS = (
+    Command("export", "exports", "Write the flat rows to a file or a SQL table", (
+        NAME,
+        option("path", metavar="FILE", nargs="?", help="a .csv, .jsonl or .parquet file"),
+        option("--format", choices=["csv", "jsonl", "parquet"], help="default: by the file's ending"),
+        option("--table", help="a table, as NAME or SCHEMA.NAME"),
+        option("--conn-id", help="the connection to the table's database"),
+        MODE,
+    )),
+    Command("changes", "exports", "Print one page of the net changes since a consumer's bookmark", (
+        NAME,
+        option("--consumer", required=True, help="whose bookmark"),
+        option("--limit", type=number(1, 100_000), default=100_000, metavar="N", help="default: 100,000"),
+        switch("--ack", "move the bookmark once the page is printed"),
+        switch("--resync", "start again from nothing"),
+    )),
+)  # fmt: skip
