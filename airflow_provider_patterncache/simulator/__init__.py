@@ -1,6 +1,7 @@
 """A PI Web API simulator. It shares no code with the client, so that the two cannot share a mistake."""
 
-from airflow_provider_patterncache.simulator.af.attributes import Point, State, Static
+from airflow_provider_patterncache.simulator.af.archive import Event
+from airflow_provider_patterncache.simulator.af.attributes import Formula, Point, Spoilt, State, Static
 from airflow_provider_patterncache.simulator.af.export import ExportError, load_export
 from airflow_provider_patterncache.simulator.af.generate import generate_plant, generate_plant_of
 from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame
@@ -15,13 +16,16 @@ __all__ = [
     "VARIANTS",
     "Behaviour",
     "Element",
+    "Event",
     "EventFrame",
     "ExportError",
     "Fault",
+    "Formula",
     "Plant",
     "Point",
     "Request",
     "Simulator",
+    "Spoilt",
     "State",
     "Static",
     "Stats",

@@ -16,6 +16,8 @@ class Behaviour:
     offset_latency: float = 0.0
     #: Seconds slept for each element listed with ``associations=Paths``.
     paths_latency: float = 0.0
+    #: Seconds slept for each archive event that a read or a summary looks at.
+    scan_latency: float = 0.0
 
     #: A larger ``maxCount``, or more identifiers in one call, is refused with 400.
     max_items: int = 150_000
@@ -29,6 +31,12 @@ class Behaviour:
     max_segment_length: int = 260
     #: A longer request body is refused with 413.
     max_body_bytes: int = 4_194_304
+    #: A request that would look at more archive events times out; 0 is no limit.
+    archive_max_values: int = 0
+    #: A gateway answers a longer query string with 404, except inside a batch; 0 is no limit.
+    max_query_bytes: int = 0
+    #: A gateway answers every POST with 403.
+    refuse_post: bool = False
 
     #: Items with equal names come in a new order on every request sorted by name.
     shuffle_name_ties: bool = False
@@ -73,7 +81,7 @@ class Behaviour:
     static_in_streamsets: Literal["included", "omitted", "conflict"] = "included"
     #: One unknown WebID fails a whole stream set, not only its own item.
     bad_web_id_fails_call: bool = False
-    #: ``max_items`` limits the number of streams times ``maxCount``.
+    #: ``max_items`` limits the number of streams times ``maxCount``, or times the number of samples or intervals.
     cap_counts_all_streams: bool = False
     #: ``boundaryType=Inside`` includes a value exactly at the end time.
     inside_includes_end: bool = True
@@ -81,6 +89,45 @@ class Behaviour:
     coarse_time_bounds: bool = False
     #: A stream set answers in the reverse of the order asked for.
     reverse_streamsets: bool = False
+    #: Each stream of ``streamsets/end`` holds a list of ``Items``, as the Swagger file says, or one ``Value``.
+    end_shape: Literal["items", "value"] = "items"
+    #: ``boundaryType=Outside`` adds nothing beyond a bound that has a value exactly on it.
+    outside_stops_on_bound: bool = False
+    #: ``boundaryType=Outside`` gives ``No Data`` at a bound that has no value on or beyond it.
+    outside_pads_no_data: bool = False
+    #: A static attribute's recorded value is stamped 1970, or with the range's start.
+    static_timestamp: Literal["epoch", "start"] = "epoch"
+    #: A recorded read includes the stream's newest value.
+    recorded_includes_snapshot: bool = True
+    #: Going over ``archive_max_values`` fails the call with this status, or only the streams that do not fit.
+    archive_timeout: Literal[500, 502, "item"] = 500
+    #: With ``selectedFields``, an empty ``Items`` is left out.
+    omit_empty_items: bool = False
+
+    #: After the snapshot, the last value is held or there is no data.
+    after_snapshot: Literal["held", "no_data"] = "held"
+    #: How far past the present a value is held.
+    future_cutoff: Literal["now", "ten_minutes", "never"] = "now"
+    #: A summary interval that the range's end cuts short is left out, ends there, or runs its full length.
+    partial_interval: Literal["dropped", "shortened", "overrun"] = "dropped"
+    #: ``max_items`` limits the number of intervals times the number of summary types.
+    cap_counts_summary_types: bool = False
+    #: An event-weighted Count includes bad events.
+    count_includes_bad: bool = False
+    #: Event-weighted summaries leave out the stream's newest value.
+    summaries_skip_snapshot: bool = False
+    #: With no good data, Count is zero and the rest have ``Errors``; or all have ``Errors``; or a system state.
+    empty_interval: Literal["zero", "errors", "state"] = "zero"
+    #: The ``EventWeightedExclude...`` options apply when there is only one interval.
+    exclude_in_one_interval: bool = True
+    #: Summaries come type by type, or interval by interval.
+    summary_order: Literal["by_type", "by_time"] = "by_type"
+    #: Digital and text streams support PercentGood as well as Count.
+    percent_good_non_numeric: bool = False
+    #: Data references other than PI points support summaries.
+    formula_summaries: bool = True
+    #: An unsupported summary is a value with ``Errors``, or fails the call with 409.
+    unsupported_summary: Literal["item", "conflict"] = "item"
 
     #: Metadata stays as first served until a request sends ``Cache-Control: no-cache``.
     stale_until_no_cache: bool = False
@@ -112,10 +159,13 @@ def _settings(annotation: object) -> tuple[Any, ...]:
     return (False, True) if annotation is bool else get_args(annotation)
 
 
+# Not doubts about PI Web API, so no client is expected to work unchanged under them.
+_NOT_SWITCHES = {"refuse_post"}
+
 #: One behaviour for each setting of a switch that is not its default, keyed like ``id_order=sql``.
 VARIANTS: dict[str, Behaviour] = {
     f"{field.name}={str(setting).lower()}": Behaviour(**{field.name: setting})
     for field in fields(Behaviour)
     for setting in _settings(field.type)
-    if setting != field.default
+    if setting != field.default and field.name not in _NOT_SWITCHES
 }

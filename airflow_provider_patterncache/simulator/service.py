@@ -7,11 +7,13 @@ from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlsplit
 
+from airflow_provider_patterncache.simulator.af import times
 from airflow_provider_patterncache.simulator.af.plant import Plant
 from airflow_provider_patterncache.simulator.api.batch import run_batch
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply, Request
 from airflow_provider_patterncache.simulator.api.routes import find_route
+from airflow_provider_patterncache.simulator.api.work import Work
 from airflow_provider_patterncache.simulator.behaviour import Behaviour
 from airflow_provider_patterncache.simulator.faults import Fault, FaultSchedule
 from airflow_provider_patterncache.simulator.traffic import Stats, Traffic
@@ -23,6 +25,7 @@ class Service:
     """The part of the simulator that needs no socket. Its public attributes can be replaced at any time."""
 
     def __init__(self, plant: Plant, behaviour: Behaviour | None, login: tuple[str, str] | None) -> None:
+        self.clock: times.Clock = times.real_time
         self.plant = plant
         self.behaviour = behaviour or Behaviour()
         self.login = login
@@ -30,6 +33,16 @@ class Service:
         self.traffic = Traffic()
         self._faults = FaultSchedule()
         self._stale_view: Plant | None = None
+
+    @property
+    def plant(self) -> Plant:
+        return self._plant
+
+    @plant.setter
+    def plant(self, plant: Plant) -> None:
+        # So that the plant's history ends where a request's would, even after the clock is replaced.
+        plant.archive.clock = lambda: self.clock()
+        self._plant = plant
 
     @property
     def stats(self) -> Stats:
@@ -76,6 +89,11 @@ class Service:
 
     def _guard_http(self, request: Request, body: bytes | None) -> Reply | None:
         behaviour, login = self.behaviour, self.login
+        # A gateway stands in front of everything else.
+        if 0 < behaviour.max_query_bytes < len(urlsplit(request.url).query):
+            return Reply.html(404, "404 - File or directory not found.")
+        if behaviour.refuse_post and request.method == "POST":
+            return Reply.html(403, "403 - Forbidden: Access is denied.")
         # Windows refuses these two before PI Web API sees them, hence HTML.
         if len(request.url) > behaviour.max_url_bytes:
             return Reply.html(414, "Request URL Too Long")
@@ -106,14 +124,18 @@ class Service:
             return Reply.error(404, f"No HTTP resource was found that matches '{request.path}'.", "message")
         if request.method != ("POST" if is_batch else "GET"):
             return Reply.error(405, f"The resource does not support the method {request.method}.", "message")
+        work = Work(behaviour)
         try:
             if not route:
                 return run_batch(body, behaviour, partial(self.answer, base_url=base_url))
+            now = times.to_ticks(self.clock())
             with plant.lock:
-                reply = route(Call(request, plant, behaviour, base_url, fail_one_item))
+                reply = route(Call(request, plant, behaviour, base_url, fail_one_item, now, work))
         except ApiError as error:
-            return self._error(error.status, error.text)
-        reply.delay += reply.items * behaviour.item_latency
+            reply = self._error(error.status, error.text)
+            work.discard_results()
+        self.traffic.note_work(work)
+        reply.delay += reply.items * behaviour.item_latency + work.values_scanned * behaviour.scan_latency
         return reply
 
     def _plant_as_seen_by(self, request: Request) -> Plant:

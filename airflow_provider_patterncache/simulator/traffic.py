@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from airflow_provider_patterncache.simulator.api.messages import Request
+from airflow_provider_patterncache.simulator.api.work import Work
 
 _LOG_LENGTH = 5000
 
@@ -22,6 +23,9 @@ class Stats:
     bytes_sent: int = 0
     connections: int = 0
     peak_concurrency: int = 0
+    values_sent: int = 0
+    summaries_sent: int = 0
+    values_scanned: int = 0
 
 
 class Traffic:
@@ -54,6 +58,12 @@ class Traffic:
         with self._lock:
             self.stats.items += items
             self.stats.bytes_sent += size
+
+    def note_work(self, work: Work) -> None:
+        with self._lock:
+            self.stats.values_sent += work.values_sent
+            self.stats.summaries_sent += work.summaries_sent
+            self.stats.values_scanned += work.values_scanned
 
     @contextmanager
     def in_flight(self) -> Iterator[None]:

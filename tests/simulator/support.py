@@ -1,5 +1,6 @@
 """A small plant, and a bare HTTP caller that knows nothing of the real client."""
 
+from datetime import datetime
 from urllib.parse import urlencode
 
 import requests
@@ -12,6 +13,13 @@ P1, P2, P3 = r"North\P-1", r"North\P-2", r"South\P-1"
 
 def at(minute, rest="00"):
     return f"2024-01-01T00:{minute:02}:{rest}Z"
+
+
+def plain(value):
+    """A value's number or text, its state's name, or ``"error"``."""
+    if value.get("Errors"):
+        return "error"
+    return value["Value"]["Name"] if isinstance(value["Value"], dict) else value["Value"]
 
 
 def small_plant():
@@ -51,6 +59,9 @@ class Caller:
     def behave(self, **settings):
         self.sim.behaviour = Behaviour(**settings)
 
+    def set_clock(self, time):
+        self.sim.clock = lambda: datetime.fromisoformat(time)
+
     def get(self, route, /, **query):
         return self.session.get(f"{self.sim.url}/{route}", params=query, allow_redirects=False, timeout=5)
 
@@ -68,6 +79,17 @@ class Caller:
     def web_id(self, path="", form="IDOnly"):
         route = "attributes" if "|" in path else "elements" if path else "assetdatabases"
         return self.json(route, path=f"{self.sim.plant.path}\\{path}".rstrip("\\"), webIdType=form)["WebId"]
+
+    def stream(self, route, path=P1 + "|Flow", /, **query):
+        """One stream's items, from a stream set."""
+        return self.items(f"streamsets/{route}", webId=self.web_id(path), **query)[0]["Items"]
+
+    def values(self, route, path=P1 + "|Flow", /, **query):
+        return [plain(each) for each in self.stream(route, path, **query)]
+
+    def summaries(self, types, start, end, path=P1 + "|Flow", /, **query):
+        found = self.stream("summary", path, summaryType=types, startTime=start, endTime=end, **query)
+        return [plain(each["Value"]) for each in found]
 
     def below(self, path=""):
         return f"{'elements' if path else 'assetdatabases'}/{self.web_id(path)}/elements"

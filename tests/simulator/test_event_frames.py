@@ -65,3 +65,23 @@ def test_a_frame_loses_its_reference_to_a_deleted_element(api, plant, route):
     assert api.items(route, startTime=at(0))[0]["RefElementWebIds"] == [api.web_id(P1, "Full")]
     plant.delete(P1)
     assert api.items(route, startTime=at(0))[0]["RefElementWebIds"] == []
+
+
+def test_a_frame_keeps_its_guid_when_edited_and_takes_its_children_when_deleted(api, plant):
+    closed, child, _ = plant.event_frames
+    query = {"startTime": at(0), "searchFullHierarchy": True, "sortField": "StartTime", "webIdType": "IDOnly"}
+    web_ids = [each["WebId"] for each in api.items(f"assetdatabases/{api.web_id()}/eventframes", **query)]
+    plant.edit_event_frame(closed, name="Batch", start=at(5))
+    found = api.json(f"eventframes/{web_ids[0]}")
+    assert (found["Id"], found["Name"], found["StartTime"], found["EndTime"]) == (closed.id, "Batch", at(5), at(20))
+    assert (
+        api.items("eventframes/multiple", path=plant.path + r"\EventFrames[Batch]\Child")[0]["Object"]["Id"] == child.id
+    )
+    plant.edit_event_frame(closed, end=None)
+    assert api.json(f"eventframes/{web_ids[0]}")["EndTime"].startswith("9999")
+    plant.delete_event_frame(closed)
+    assert ["Object" in each for each in api.items("eventframes/multiple", webId=web_ids)] == [False, False, True]
+    assert api.get(f"eventframes/{web_ids[0]}").status_code == 404
+    assert plant.add_event_frame("Closed", at(10)).id != closed.id
+    with pytest.raises(KeyError):
+        plant.close_event_frame(child, at(40))

@@ -101,7 +101,14 @@ def test_stats_and_log_account_for_every_request(sim):
     api.get("streamsets/recorded", webId=flow, startTime=at(0))
     api.batch(("assetservers", {"webIdType": "IDOnly"}), ("points", {}))
     assert sim.stats == Stats(
-        requests=2, sub_requests=2, items=6, bytes_sent=sum(sizes), connections=1, peak_concurrency=1
+        requests=2,
+        sub_requests=2,
+        items=6,
+        bytes_sent=sum(sizes),
+        connections=1,
+        peak_concurrency=1,
+        values_sent=5,
+        values_scanned=5,
     )
     assert [(each.method, each.path, each.status, each.in_batch) for each in sim.log[1:]] == [
         ("POST", "batch", 207, False),

@@ -15,6 +15,8 @@ def every_route(api):
     server = api.items("assetservers")[0]["WebId"]
     template = api.items(f"assetdatabases/{database}/elementtemplates", query="Booster")[0]["WebId"]
     window = {"startTime": at(0), "endTime": at(59)}
+    frame = api.items(f"assetdatabases/{database}/eventframes", **window)[0]["WebId"]
+    summary = {"summaryType": ["All", "TotalWithUOM"], "summaryDuration": "30m", "timeZone": "UTC", **window}
     return [
         ("", {}),
         ("assetservers", {}),
@@ -43,11 +45,19 @@ def every_route(api):
         ("streamsets/recorded", {"webId": [flow, broken, "nonsense"], **window}),
         (f"streams/{flow}/value", {}),
         (f"streams/{flow}/recorded", window),
+        ("attributes/multiple", {"webId": [flow, broken, status], "associations": "Paths;DataReference"}),
+        ("streamsets/end", {"webId": [flow, broken, status, "nonsense"]}),
+        ("streamsets/summary", {"webId": [flow, broken, status, "nonsense"], **summary}),
+        (f"streams/{flow}/end", {}),
+        (f"streams/{flow}/summary", summary),
+        ("eventframes/multiple", {"webId": [frame, "nonsense"]}),
+        (f"eventframes/{frame}", {}),
     ]
 
 
 @pytest.mark.parametrize(
-    "variant", ["default", "null_unused_fields=true", "null_for_empty=true", "seven_digit_times=true"]
+    "variant",
+    ["default", "null_unused_fields=true", "null_for_empty=true", "seven_digit_times=true", "end_shape=value"],
 )
 def test_every_route_answers_as_the_swagger_file_says(api, plant, variant):
     spec = load_spec()

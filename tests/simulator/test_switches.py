@@ -1,9 +1,11 @@
 """Each switch changes what a client sees. A switch with no probe here fails."""
 
+from dataclasses import replace
+
 import pytest
 
-from airflow_provider_patterncache.simulator import VARIANTS, Behaviour, Fault
-from tests.simulator.support import DB, P1, P2, P3, at
+from airflow_provider_patterncache.simulator import VARIANTS, Behaviour, Fault, Formula, State
+from tests.simulator.support import DB, P1, P2, P3, at, plain
 
 MOTOR = P1 + r"\Motor"
 PROBES = {}
@@ -225,6 +227,109 @@ def content_encoding(api):
 def first_scheme_offered(api):
     api.sim.login = ("user", "secret")
     return api.get("").headers["WWW-Authenticate"].split()[0]
+
+
+@probe((True, False), {"end_shape=value": (False, True)})
+def fields_of_an_end(api):
+    [stream] = api.items("streamsets/end", webId=flows(api)[0])
+    return "Items" in stream, "Value" in stream
+
+
+@probe([0, 1, 2, 3], {"outside_stops_on_bound=true": [1, 2, 3]})
+def outside_from_a_value(api):
+    return api.values("recorded", startTime=at(1), endTime=at(2, "30"), boundaryType="Outside")
+
+
+@probe([(at(4), True)], {"outside_pads_no_data=true": [(at(4), True), (at(9), False)]})
+def outside_after_the_last_value(api):
+    found = api.stream("recorded", startTime=at(8), endTime=at(9), boundaryType="Outside")
+    return [(each["Timestamp"], each["Good"]) for each in found]
+
+
+@probe("1970-01-01T00:00:00Z", {"static_timestamp=start": at(1)})
+def time_of_a_static_value(api):
+    return api.stream("recorded", P1 + "|Rating", startTime=at(1))[0]["Timestamp"]
+
+
+@probe(([3, 4], [4, 3], [4]), {"recorded_includes_snapshot=false": ([3], [3], [4])})
+def reads_of_the_snapshot(api):
+    return values_between(api, at(3), at(9)), values_between(api, at(9), at(3)), api.values("end")
+
+
+@probe(500, {"archive_timeout=502": 502, "archive_timeout=item": [500, None]})
+def too_many_values(api):
+    api.sim.behaviour = replace(api.sim.behaviour, archive_max_values=4)
+    reply = api.get("streamsets/recorded", webId=flows(api), startTime=at(0))
+    if not reply.ok:
+        return reply.status_code
+    return [item.get("WebException", {}).get("StatusCode") for item in reply.json()["Items"]]
+
+
+@probe(({"Items": []}, [{"Items": []}], []), {"omit_empty_items=true": ({}, [{}], [])})
+def empty_lists(api):
+    return (
+        api.json(api.below(MOTOR), selectedFields="Items.Id"),
+        api.items("streamsets/recorded", webId=flows(api)[1], selectedFields="Items.Items.Value"),
+        api.items(api.below(MOTOR)),
+    )
+
+
+@probe([600], {"after_snapshot=no_data": [240], "future_cutoff=ten_minutes": [1200], "future_cutoff=never": [1800]})
+def seconds_of_good_data(api):
+    api.set_clock(at(10))
+    return api.summaries("Count", at(0), at(30))
+
+
+@probe([1], {"partial_interval=shortened": [1, 2.5], "partial_interval=overrun": [1, 3]})
+def averages_of_an_interval_and_a_half(api):
+    return api.summaries("Average", at(0), at(3), summaryDuration="2m")
+
+
+@probe(200, {"cap_counts_summary_types=true": 400})
+def two_summaries_of_three_intervals(api):
+    api.sim.behaviour = replace(api.sim.behaviour, max_items=5)
+    query = {"summaryType": ["Count", "Total"], "summaryDuration": "8h", "startTime": "*-1d"}
+    return api.get("streamsets/summary", webId=flows(api), **query).status_code
+
+
+@probe(
+    [3, 9],
+    {
+        "count_includes_bad=true": [4, 9],
+        "summaries_skip_snapshot=true": [2, 5],
+        "exclude_in_one_interval=false": [4, 10],
+    },
+)
+def fingerprint(api):
+    api.sim.plant.record(P1, "Flow", at(2, "30"), 99, good=False)
+    return api.summaries(["Count", "Total"], at(1), at(9), calculationBasis="EventWeightedExcludeEarliestEvent")
+
+
+@probe([0, "error"], {"empty_interval=errors": ["error"] * 2, "empty_interval=state": ["Calc Failed"] * 2})
+def fingerprint_of_nothing(api):
+    return api.summaries(["Count", "Total"], at(8), at(9), calculationBasis="EventWeighted")
+
+
+@probe([0, 2, 1, 3], {"summary_order=by_time": [0, 1, 2, 3]})
+def order_of_summaries(api):
+    return api.summaries(["Minimum", "Maximum"], at(0), at(4), summaryDuration="2m", calculationBasis="EventWeighted")
+
+
+@probe(["error"], {"percent_good_non_numeric=true": [100], "unsupported_summary=conflict": 409})
+def percent_good_of_a_digital_stream(api):
+    api.sim.plant.record(P2, "Flow", at(0), State("On", 1))
+    reply = api.get("streamsets/summary", webId=flows(api)[1], summaryType="PercentGood")
+    return [plain(each["Value"]) for each in reply.json()["Items"][0]["Items"]] if reply.ok else reply.status_code
+
+
+@probe([4], {"formula_summaries=false": ["error"]})
+def average_of_a_formula(api):
+    api.sim.plant.set_attribute(P1, "Twice", Formula(("Flow",), lambda flow: 2 * flow))
+    return api.summaries("Average", at(0), at(4), P1 + "|Twice")
+
+
+def test_refusing_post_is_not_a_variant():
+    assert not any(each.refuse_post for each in VARIANTS.values())
 
 
 @pytest.mark.parametrize("name", VARIANTS)

@@ -27,7 +27,8 @@ def test_hidden_excluded_and_child_attributes_are_listed_on_request(api, query, 
 
 
 def test_an_association_that_is_not_simulated_is_refused(api):
-    assert api.get(f"elements/{api.web_id(P1)}/attributes", associations="DataReference").status_code == 400
+    assert api.get(f"elements/{api.web_id(P1)}/attributes", associations="Security").status_code == 400
+    assert api.get(api.below(), associations="DataReference").status_code == 400
 
 
 def test_attribute_templates_show_inherited_and_nested_ones_on_request(api):

@@ -36,6 +36,15 @@ class Spec:
     def __init__(self, document):
         self._paths = document["paths"]
         self._definitions = document["definitions"]
+        self._allow_value_in_ends()
+
+    def _allow_value_in_ends(self):
+        """The file gives each stream of ``streamsets/end`` a list; a server may send one ``Value`` instead."""
+        either = self._definitions["StreamValues"]["properties"] | self._definitions["StreamValue"]["properties"]
+        reply = self._definitions["Items[StreamValues]"]["properties"] | {
+            "Items": {"type": "array", "items": {"properties": either}}
+        }
+        self._paths["/streamsets/end"]["get"]["responses"]["200"]["schema"] = {"properties": reply}
 
     def check_request(self, method, path, query):
         """``query`` is a query string, or a dict of values or lists of them."""

@@ -1,8 +1,9 @@
 """What an attribute holds, and how a template's attributes combine with an element's own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import ClassVar, Literal, get_args
 
 from airflow_provider_patterncache.simulator.af import guids, times
 from airflow_provider_patterncache.simulator.af.names import check_name, fold
@@ -20,6 +21,22 @@ class State:
 Value = bool | int | float | str | datetime | State
 
 NO_DATA = State("No Data", 248, system=True)
+
+SpoiltKind = Literal["errors", "bare_nan", "nan_text", "no_timestamp"]
+
+
+@dataclass(frozen=True, slots=True)
+class Spoilt:
+    """A value that reaches the client damaged, yet with ``Good`` true."""
+
+    kind: SpoiltKind
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(SpoiltKind):
+            raise ValueError(f"a spoilt value must be one of {list(get_args(SpoiltKind))}, not {self.kind!r}")
+
+
+PI_POINT = "PI Point"
 
 # How much of each spelling the first twelve bytes of a GUID take up.
 _OWNER_ID_LENGTH = 28
@@ -43,28 +60,72 @@ class Static:
     unit: str = ""
     hidden: bool = False
     excluded: bool = False
+    categories: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_value(self.value)
 
     @property
     def type(self) -> str:
+        if isinstance(self.value, int) and not -(2**31) <= self.value < 2**31:
+            return "Int64"
         return next(name for kind, name in _TYPES.items() if isinstance(self.value, kind))
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """A stream. With ``around`` it has a computed value near that number every minute up to now."""
+    """A stream. With ``around`` or ``states`` it has a computed value ``every`` so many seconds up to now.
+
+    :param tag: the PI point that it reads. With none, the attribute has a point of its own.
+    """
 
     unit: str = ""
     hidden: bool = False
     excluded: bool = False
     type: str = "Double"
-    plug_in: str = "PI Point"
+    plug_in: str = PI_POINT
     around: float | None = None
+    every: float = 60.0
+    step: bool = False
+    tag: str = ""
+    states: tuple[State, ...] = ()
+    categories: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.period < 1:
+            raise ValueError(f"every must be a positive number of seconds, not {self.every!r}")
+        if self.states and self.around is not None:
+            raise ValueError("a Point takes around or states, not both")
+        if self.states:
+            object.__setattr__(self, "type", _TYPES[State])
+            object.__setattr__(self, "step", True)
+
+    @property
+    def period(self) -> int:
+        return round(self.every * times.SECOND)
+
+    @property
+    def is_computed(self) -> bool:
+        return self.around is not None or bool(self.states)
 
 
-Definitions = Mapping[str, Value | Static | Point]
+@dataclass(frozen=True, slots=True)
+class Formula:
+    """A stream computed from other attributes of its element, whenever one of them has an event."""
+
+    inputs: tuple[str, ...]
+    compute: Callable[..., Value]
+    unit: str = ""
+    hidden: bool = False
+    excluded: bool = False
+    type: str = "Double"
+    step: bool = False
+    categories: tuple[str, ...] = ()
+    plug_in: ClassVar[str] = "Formula"
+
+
+Source = Static | Point | Formula
+Definitions = Mapping[str, Value | Source]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +137,7 @@ class Attribute:
 
     path: str
     name: str
-    source: Static | Point
+    source: Source
     id_tail: str
     token_tail: str
 
@@ -105,7 +166,7 @@ def overlay(inherited: Attributes, definitions: Definitions, serials: Iterator[i
     merged = dict(inherited)
     for path, definition in definitions.items():
         old = merged.get(fold(path))
-        if isinstance(definition, Static | Point):
+        if isinstance(definition, Source):
             source = definition
         elif old and isinstance(old.source, Static):
             source = replace(old.source, value=definition)
@@ -119,7 +180,7 @@ def overlay(inherited: Attributes, definitions: Definitions, serials: Iterator[i
     return merged
 
 
-def _create(path: str, source: Static | Point, serial: int) -> Attribute:
+def _create(path: str, source: Source, serial: int) -> Attribute:
     text, token = guids.spell(serial.to_bytes(16))
     name = check_name(path.rpartition("|")[2])
     return Attribute(path, name, source, text[_OWNER_ID_LENGTH:], token[_OWNER_TOKEN_LENGTH:])

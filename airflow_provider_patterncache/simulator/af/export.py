@@ -9,7 +9,15 @@ from xml.etree.ElementTree import Element as Node
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from airflow_provider_patterncache.simulator.af.attributes import NO_DATA, Attributes, Point, State, Static, Value
+from airflow_provider_patterncache.simulator.af.attributes import (
+    NO_DATA,
+    Attributes,
+    Point,
+    Source,
+    State,
+    Static,
+    Value,
+)
 from airflow_provider_patterncache.simulator.af.names import check_name, fold
 from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame
 from airflow_provider_patterncache.simulator.af.plant import Plant
@@ -143,7 +151,7 @@ class _Loader:
             yield path, self._source(node, base.source if base else None)
             yield from self._attributes(node, tag, inherited, path + "|")
 
-    def _source(self, node: Node, base: Static | Point | None) -> Static | Point:
+    def _source(self, node: Node, base: Source | None) -> Static | Point:
         """A node lists only what differs from ``base``; an empty ``DataReference`` makes it static."""
         kind = node.findtext("Type") or (base.type if base else "Double")
         plug_in = node.findtext("DataReference", base.plug_in if isinstance(base, Point) else "")

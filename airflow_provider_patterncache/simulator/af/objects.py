@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from airflow_provider_patterncache.simulator.af.attributes import Attribute, Attributes
@@ -60,13 +60,15 @@ class Element(Named):
 
 @dataclass(slots=True, eq=False, repr=False)
 class EventFrame(Fixed):
+    """An event frame. Its plant rewrites ``path`` when it is renamed."""
+
     start: int
     end: int
     template: Template | None
     categories: tuple[str, ...]
     element_tokens: tuple[str, ...]
-    is_child: bool
-    has_children: bool = False
+    parent: EventFrame | None
+    children: list[EventFrame] = field(default_factory=list)
 
 
 _Owner = TypeVar("_Owner", bound=Element | Template, covariant=True)

@@ -1,7 +1,7 @@
 """Times as ticks of 100 ns since 1970, because PI keeps one digit more than ``datetime`` does."""
 
 import re
-import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 SECOND = 10_000_000
@@ -12,15 +12,18 @@ DAY = 24 * HOUR
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FRACTION = re.compile(r"\.(\d{1,7})(?!\d)")
 
-Time = datetime | str
+Time = datetime | str | int
+Clock = Callable[[], datetime]
 
 
-def now() -> int:
-    return time.time_ns() // 100
+def real_time() -> datetime:
+    return datetime.now(UTC)
 
 
 def to_ticks(moment: Time) -> int:
-    """Convert an aware datetime, or ISO text with a zone and up to seven fractional digits."""
+    """Convert an aware datetime, or ISO text with a zone and up to seven fractional digits. Ticks pass through."""
+    if isinstance(moment, int):
+        return moment
     fraction = 0
     if isinstance(moment, str):
         if digits := _FRACTION.search(moment):

@@ -10,6 +10,7 @@ from airflow_provider_patterncache.simulator.api.lookup import Lookup
 from airflow_provider_patterncache.simulator.api.messages import ApiError, Json, Reply, Request
 from airflow_provider_patterncache.simulator.api.parameters import Parameters
 from airflow_provider_patterncache.simulator.api.selection import Fields, Selection
+from airflow_provider_patterncache.simulator.api.work import Work
 from airflow_provider_patterncache.simulator.behaviour import Behaviour
 
 _T = TypeVar("_T")
@@ -17,24 +18,44 @@ _T = TypeVar("_T")
 
 class Call:
     def __init__(
-        self, request: Request, plant: Plant, behaviour: Behaviour, base_url: str, fail_one_item: bool
+        self,
+        request: Request,
+        plant: Plant,
+        behaviour: Behaviour,
+        base_url: str,
+        fail_one_item: bool,
+        now: int,
+        work: Work,
     ) -> None:
         self.request = request
         self.plant = plant
         self.behaviour = behaviour
         self.base_url = base_url
+        self.now = now
+        self.work = work
         self.parameters = Parameters(request.query)
         self.lookup = Lookup(plant, behaviour)
         selected = self.parameters.text("selectedFields")
         self.selection = Selection.parse(selected, behaviour.selection_hides_errors)
         self.form = webids.FORMS[self.parameters.choice("webIdType", *webids.FORMS)]
         self.link_form = "F" if behaviour.full_ids_in_links else self.form
-        self.wants_paths = self.parameters.choice("associations", "None", "Paths") == "Paths"
+        associations = self.parameters.choices("associations", "None", "Paths", "DataReference", separator=";")
+        self.wants_paths = "Paths" in associations
+        self.wants_data_reference = "DataReference" in associations
+        self._omits_empty_items = behaviour.omit_empty_items and bool(selected)
         self.empty_text = None if behaviour.null_for_empty else ""
         self._fail_one_item = fail_one_item
 
     def time_text(self, ticks: int) -> str:
         return times.to_text(ticks, self.behaviour.seven_digit_times)
+
+    def time(self, name: str, default: str) -> int:
+        return self.parameters.time(name, self.parameters.text(name, default), self.now)
+
+    def without_empty_items(self, body: Json) -> Json:
+        if self._omits_empty_items and body.get("Items") == []:
+            del body["Items"]
+        return body
 
     def unused(self, *names: str) -> Fields[Any]:
         """Fields with nothing to say, which some servers write as ``null``."""
@@ -44,6 +65,11 @@ class Call:
         if count > (cap := self.behaviour.max_items):
             raise ApiError(400, f"Parameter '{name}' is greater than the maximum allowed ({cap}).")
         return count
+
+    def check_stream_cap(self, name: str, count: int) -> None:
+        """Check a number of results for each stream."""
+        streams = len(set(self.parameters.all("webId"))) if self.behaviour.cap_counts_all_streams else 1
+        self.check_cap(f"{name} * streams" if streams > 1 else name, count * max(1, streams))
 
     def max_count(self) -> int:
         default = min(1000, self.behaviour.max_items)
@@ -63,4 +89,4 @@ class Call:
     def collection(self, items: list[Json], links: Callable[[], Json] = dict) -> Reply:
         """Wrap items that the selection has already been applied to."""
         build = self.selection.builder({"Links": lambda _: links()}, Items=lambda _: items)
-        return Reply(build(None), items=len(items))
+        return Reply(self.without_empty_items(build(None)), items=len(items))

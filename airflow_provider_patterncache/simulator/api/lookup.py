@@ -73,6 +73,17 @@ class Lookup:
             return found
         raise self._unknown_path(path)
 
+    def event_frame(self, web_id: str) -> EventFrame:
+        token, path = webids.decode(web_id, webids.EVENT_FRAME, self._plant.server.token)
+        if frame := self._plant.frames_by_token.get(token or "") or (self._frame_at(path, fold) if path else None):
+            return frame
+        raise self._unknown_web_id(web_id)
+
+    def event_frame_at(self, path: str) -> EventFrame:
+        if frame := self._frame_at(path, self.fold):
+            return frame
+        raise self._unknown_path(path)
+
     def template_family(self, name: str) -> set[Template]:
         """The named template and those derived from it."""
         templates = self._plant.templates.values()
@@ -107,6 +118,10 @@ class Lookup:
 
     def _named(self, name: str, candidates: Iterable[_F]) -> _F | None:
         return next((each for each in candidates if self.fold(each.name) == self.fold(name)), None)
+
+    def _frame_at(self, path: str, folded: Callable[[str], str]) -> EventFrame | None:
+        """Frames can share a path, and then the oldest wins."""
+        return next((each for each in self._plant.event_frames if folded(each.path) == folded(path)), None)
 
     def _walk(self, path: str, folded: Callable[[str], str]) -> Element | None:
         if not fold(path).startswith(self._folded_prefix):

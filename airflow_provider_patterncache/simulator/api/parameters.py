@@ -30,11 +30,12 @@ class Parameters:
 
     def choice(self, name: str, *options: str) -> str:
         """One of ``options`` as spelt there. The first is the default."""
-        text = self.text(name, options[0]).lower()
-        for option in options:
-            if option.lower() == text:
-                return option
-        raise self._invalid(name)
+        return self._option(name, self.text(name, options[0]), options)
+
+    def choices(self, name: str, *options: str, separator: str = ",") -> list[str]:
+        """Like ``choice``, for a parameter that is repeated or holds a list."""
+        texts = [part.strip() for text in self.all(name) for part in text.split(separator) if part]
+        return [self._option(name, text, options) for text in texts or options[:1]]
 
     def flag(self, name: str) -> bool:
         return self.choice(name, "false", "true") == "true"
@@ -42,18 +43,17 @@ class Parameters:
     def number(self, name: str, default: int, least: int) -> int:
         text = self.text(name, str(default))
         if not re.fullmatch(r"[0-9]{1,10}", text) or int(text) < least:
-            raise self._invalid(name)
+            raise self.invalid(name, text)
         return int(text)
 
-    def time(self, name: str, default: str) -> int:
+    def time(self, name: str, text: str, now: int) -> int:
         """An ISO time with a zone, ``*`` for now, or an offset from now such as ``*-8h``."""
-        text = self.text(name, default)
         if relative := _RELATIVE_TIME.fullmatch(text):
-            return times.now() + (int(float(relative[1]) * _UNITS[relative[2]]) if relative[1] else 0)
+            return now + (int(float(relative[1]) * _UNITS[relative[2]]) if relative[1] else 0)
         try:
             return times.to_ticks(text)
         except ValueError:
-            raise self._invalid(name) from None
+            raise self.invalid(name, text) from None
 
     def wildcard(self, name: str, fold: Callable[[str], str]) -> Callable[[str], object] | None:
         """A test for a filter such as ``Pump*``, or ``None`` if the filter lets everything through."""
@@ -71,5 +71,11 @@ class Parameters:
             if self.text(name):
                 raise ApiError(400, f"The simulator does not support the parameter '{name}'.")
 
-    def _invalid(self, name: str) -> ApiError:
-        return ApiError(400, f"The value '{self.text(name)}' is not valid for the parameter '{name}'.")
+    def _option(self, name: str, text: str, options: tuple[str, ...]) -> str:
+        for option in options:
+            if option.lower() == text.lower():
+                return option
+        raise self.invalid(name, text)
+
+    def invalid(self, name: str, text: str) -> ApiError:
+        return ApiError(400, f"The value '{text}' is not valid for the parameter '{name}'.")

@@ -1,11 +1,12 @@
 """The JSON fields of each kind of AF object."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from airflow_provider_patterncache.simulator.af import times
-from airflow_provider_patterncache.simulator.af.attributes import Point, Static
+from airflow_provider_patterncache.simulator.af.attributes import Static
 from airflow_provider_patterncache.simulator.af.names import fold
 from airflow_provider_patterncache.simulator.af.objects import (
     AnyAttribute,
@@ -16,7 +17,7 @@ from airflow_provider_patterncache.simulator.af.objects import (
     Template,
     TemplateAttribute,
 )
-from airflow_provider_patterncache.simulator.api import addresses, webids
+from airflow_provider_patterncache.simulator.api import addresses, data_references, webids
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Json
 from airflow_provider_patterncache.simulator.api.selection import Fields
@@ -45,7 +46,7 @@ def server(call: Call) -> Fields[Fixed]:
         **_identity(call, webids.SERVER),
         "IsConnected": _always(True),
         "ServerVersion": _always("2.10.5.9050"),
-        "ServerTime": lambda _: call.time_text(times.now()),
+        "ServerTime": lambda _: call.time_text(call.now),
         "ExtendedProperties": _always({}),
         "Links": _links(call, webids.SERVER, Databases="assetdatabases"),
     }
@@ -80,6 +81,8 @@ def template(call: Call) -> Fields[Template]:
 
 
 def element(call: Call) -> Fields[Element]:
+    if call.wants_data_reference:
+        raise call.parameters.invalid("associations", "DataReference")
     database_url = addresses.url(call, webids.DATABASE, call.plant.database)
 
     def links(item: Element) -> Json:
@@ -119,7 +122,7 @@ def event_frame(call: Call) -> Fields[EventFrame]:
     return {
         **_identity(call, webids.EVENT_FRAME),
         "TemplateName": lambda frame: frame.template.name if frame.template else call.empty_text,
-        "HasChildren": attrgetter("has_children"),
+        "HasChildren": lambda frame: bool(frame.children),
         "CategoryNames": call.lookup.categories_of,
         "ExtendedProperties": _always({}),
         "StartTime": lambda frame: call.time_text(frame.start),
@@ -141,7 +144,7 @@ def attribute(call: Call) -> Fields[ElementAttribute]:
         web_id = addresses.attribute_web_id(call, call.link_form, item)
         own = f"{call.base_url}/attributes/{web_id}"
         found = {"Self": own, "Element": addresses.url(call, webids.ELEMENT, item.owner), "Value": f"{own}/value"}
-        if isinstance(item.attribute.source, Point):
+        if not isinstance(item.attribute.source, Static):
             stream = f"{call.base_url}/streams/{web_id}"
             found |= {"Value": f"{stream}/value", "RecordedData": f"{stream}/recorded"}
         return found
@@ -154,10 +157,11 @@ def attribute(call: Call) -> Fields[ElementAttribute]:
         **_attribute_definition(call),
         **call.unused("Paths"),
         "DisplayDigits": _always(-5),
-        "Step": _always(False),
+        "Step": lambda item: not isinstance(item.attribute.source, Static) and item.attribute.source.step,
         "Span": _always(None),
         "Zero": _always(None),
         **({"Paths": attribute_paths} if call.wants_paths else {}),
+        **({"DataReference": partial(data_references.data_reference, call)} if call.wants_data_reference else {}),
         "Links": links,
     }
 
@@ -186,10 +190,6 @@ def _attribute_definition(call: Call) -> Fields[AnyAttribute]:
         prefix = fold(item.attribute.path) + "|"
         return any(key.startswith(prefix) for key in item.owner.attributes)
 
-    def plug_in(item: AnyAttribute) -> str | None:
-        source = item.attribute.source
-        return source.plug_in if isinstance(source, Point) else call.empty_text
-
     return {
         "Id": attrgetter("id"),
         "Name": attrgetter("attribute.name"),
@@ -199,8 +199,8 @@ def _attribute_definition(call: Call) -> Fields[AnyAttribute]:
         "TypeQualifier": _always(""),
         "DefaultUnitsName": attrgetter("attribute.source.unit"),
         "DefaultUnitsNameAbbreviation": attrgetter("attribute.source.unit"),
-        "DataReferencePlugIn": plug_in,
-        "ConfigString": lambda item: r"\\%Server%\%Element%.%Attribute%" if plug_in(item) else "",
+        "DataReferencePlugIn": lambda item: data_references.plug_in(call, item.attribute.source),
+        "ConfigString": lambda item: data_references.config_string(call, item.attribute.source),
         "IsConfigurationItem": _always(False),
         "IsExcluded": attrgetter("attribute.source.excluded"),
         "IsHidden": attrgetter("attribute.source.hidden"),

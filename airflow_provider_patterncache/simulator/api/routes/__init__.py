@@ -6,7 +6,14 @@ from urllib.parse import unquote
 
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Reply
-from airflow_provider_patterncache.simulator.api.routes import attributes, databases, elements, event_frames, streams
+from airflow_provider_patterncache.simulator.api.routes import (
+    attributes,
+    databases,
+    elements,
+    event_frames,
+    stream_sets,
+    streams,
+)
 
 _ROUTES: dict[str, Callable[..., Reply]] = {
     "": databases.home,
@@ -30,10 +37,16 @@ _ROUTES: dict[str, Callable[..., Reply]] = {
     "attributes/multiple": attributes.multiple,
     "attributes/{}": attributes.by_web_id,
     "attributes/{}/value": streams.attribute_value,
-    "streamsets/value": streams.set_value,
-    "streamsets/recorded": streams.set_recorded,
-    "streams/{}/value": streams.stream_value,
+    "eventframes/multiple": event_frames.multiple,
+    "eventframes/{}": event_frames.by_web_id,
+    "streamsets/value": stream_sets.value,
+    "streamsets/end": stream_sets.end,
+    "streamsets/recorded": stream_sets.recorded,
+    "streamsets/summary": stream_sets.summary,
+    "streams/{}/value": streams.value,
+    "streams/{}/end": streams.end,
     "streams/{}/recorded": streams.recorded,
+    "streams/{}/summary": streams.summary,
 }
 
 

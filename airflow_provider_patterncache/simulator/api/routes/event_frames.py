@@ -1,4 +1,4 @@
-"""Search event frames."""
+"""Find and search event frames."""
 
 from collections.abc import Callable
 from operator import attrgetter
@@ -9,6 +9,7 @@ from airflow_provider_patterncache.simulator.api import paging, views
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply
 from airflow_provider_patterncache.simulator.api.routes.filters import by_name_template_and_category
+from airflow_provider_patterncache.simulator.api.routes.multiple import look_up_each
 
 _RANGE_MODES: dict[str, Callable[[EventFrame, int, int], bool]] = {
     "Overlapped": lambda frame, start, end: frame.start < end and frame.end > start,
@@ -24,11 +25,19 @@ _DIRECTED_MODES = [
 ]
 
 
+def by_web_id(call: Call, web_id: str) -> Reply:
+    return call.one(views.event_frame(call), call.lookup.event_frame(web_id))
+
+
+def multiple(call: Call) -> Reply:
+    return look_up_each(call, views.event_frame(call), call.lookup.event_frame, call.lookup.event_frame_at)
+
+
 def of_database(call: Call, web_id: str) -> Reply:
     call.lookup.database(web_id)
     call.parameters.refuse("severity", "isAcknowledged", "canBeAcknowledged")
     nested = call.parameters.flag("searchFullHierarchy")
-    frames = [frame for frame in call.plant.event_frames if nested or not frame.is_child]
+    frames = [frame for frame in call.plant.event_frames if nested or not frame.parent]
     frames = _by_referenced_element(call, by_name_template_and_category(call, frames))
     mode = call.parameters.choice("searchMode", *_RANGE_MODES, *_DIRECTED_MODES)
     search = _in_range if mode in _RANGE_MODES else _in_direction
@@ -36,7 +45,7 @@ def of_database(call: Call, web_id: str) -> Reply:
 
 
 def _in_range(call: Call, frames: list[EventFrame], mode: str) -> list[EventFrame]:
-    start, end = call.parameters.time("startTime", "*-8h"), call.parameters.time("endTime", "*")
+    start, end = call.time("startTime", "*-8h"), call.time("endTime", "*")
     if end < start:
         raise ApiError(400, "The startTime must be less than or equal to the endTime.")
     found = [frame for frame in frames if _RANGE_MODES[mode](frame, start, end)]
@@ -46,7 +55,7 @@ def _in_range(call: Call, frames: list[EventFrame], mode: str) -> list[EventFram
 def _in_direction(call: Call, frames: list[EventFrame], mode: str) -> list[EventFrame]:
     if any(map(call.parameters.text, ("endTime", "sortField", "sortOrder"))):
         raise ApiError(400, f"The search mode {mode} takes no endTime, sortField or sortOrder.")
-    origin = call.parameters.time("startTime", "*-8h")
+    origin = call.time("startTime", "*-8h")
     anchor = attrgetter("end" if mode.endswith("EndTime") else "start")
     sign = 1 if mode.startswith("Forward") else -1
     if mode.endswith("InProgress"):
