@@ -16,7 +16,7 @@ from requests import Session
 from airflow_provider_patterncache.basics.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import EndpointError, PatternCacheError, RequestError, UnavailableError
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
-from airflow_provider_patterncache.piwebapi.replies import NoItemsError, R, Reply, failure, interpret
+from airflow_provider_patterncache.piwebapi.replies import NoItemsError, R, Reply, decode, failure, interpret
 from airflow_provider_patterncache.piwebapi.transport import Transport, asked_wait
 
 log = logging.getLogger(__name__)
@@ -61,6 +61,8 @@ class Client:
         self._transport = Transport(endpoint, on_reply)
         self.page_size = endpoint.page_size
         """Lowered once the server turns out to have a smaller cap."""
+        self.omits_empty_items = False
+        """Whether the server has been seen to leave out a list of ``Items`` that is empty."""
         self._on_request = on_request or (lambda resource: None)
 
     @property
@@ -76,19 +78,11 @@ class Client:
 
     def get(self, resource: str, shape: type[R], headers: Mapping[str, str] | None = None) -> R:
         """:raises RequestError: it was refused, or still failed after the retries."""
+        return self.retrying(lambda: self._get(resource, shape, headers))
 
-        def ask(wanted: str) -> R:
-            self._on_request(wanted)
-            status, body, retry_after = self._transport.send("GET", wanted, headers=headers)
-            return interpret(self._describe(wanted), status, body, shape, retry_after)
-
-        def attempt() -> R:
-            try:
-                return ask(resource)
-            except NoItemsError:
-                return ask(_all_fields(resource))
-
-        return self.retrying(attempt)
+    def get_once(self, resource: str, shape: type[R]) -> R:
+        """``get``, for a caller with a better answer to a failure than the same request again. It waits out a 429."""
+        return self._retrying(lambda: self._get(resource, shape), _is_rate_limit)
 
     def get_json(self, resource: str) -> dict[str, Any]:
         """``get``, for a reply of any shape."""
@@ -96,7 +90,7 @@ class Client:
         def attempt() -> dict[str, Any]:
             status, body, retry_after = self._transport.send("GET", resource)
             interpret(self._describe(resource), status, body, Reply, retry_after)
-            return msgspec.json.decode(body, type=dict[str, Any])
+            return decode(body, dict[str, Any])
 
         return self.retrying(attempt)
 
@@ -113,6 +107,9 @@ class Client:
 
     def retrying(self, attempt: Callable[[], T], on: type[PatternCacheError] = UnavailableError) -> T:
         """Call ``attempt`` until it no longer raises ``on``, waiting longer each time."""
+        return self._retrying(attempt, lambda error: isinstance(error, on))
+
+    def _retrying(self, attempt: Callable[[], T], passing: Callable[[BaseException], bool]) -> T:
         delay = self.endpoint.retry_delay
         back_off = tenacity.wait_exponential(delay, max=_LONGEST_WAIT) + tenacity.wait_random(0, delay / 2)
 
@@ -125,12 +122,23 @@ class Client:
             log.warning("%s; trying again in %.1f s", error, state.upcoming_sleep)
 
         return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(on),
+            retry=tenacity.retry_if_exception(passing),
             stop=tenacity.stop_after_attempt(self.endpoint.retries + 1),
             wait=wait,
             before_sleep=announce,
             reraise=True,
         )(attempt)
+
+    def _get(self, resource: str, shape: type[R], headers: Mapping[str, str] | None = None) -> R:
+        def ask(wanted: str) -> R:
+            self._on_request(wanted)
+            status, body, retry_after = self._transport.send("GET", wanted, headers=headers)
+            return interpret(self._describe(wanted), status, body, shape, retry_after)
+
+        try:
+            return ask(resource)
+        except NoItemsError:
+            return ask(_all_fields(resource))
 
     def _batch(self, resources: Sequence[str], shape: type[R]) -> list[R | RequestError]:
         pending = dict(enumerate(resources))
@@ -171,12 +179,16 @@ class Client:
         if status not in (200, 207):
             raise failure(f"POST {url}/batch", status, body, retry_after)
         try:
-            return msgspec.json.decode(body, type=dict[str, _SubReply])
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            return decode(body, dict[str, _SubReply])
+        except msgspec.DecodeError as error:
             raise UnavailableError(f"POST {url}/batch answered with a broken reply ({error})") from error
 
     def _describe(self, resource: str) -> str:
         return f"GET {self.endpoint.url}/{resource.partition('?')[0]}"
+
+
+def _is_rate_limit(error: BaseException) -> bool:
+    return isinstance(error, UnavailableError) and error.status == 429
 
 
 def _all_fields(resource: str) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
@@ -11,6 +13,7 @@ from airflow_provider_patterncache.exceptions import EndpointError, LoginRefused
 
 T = TypeVar("T")
 _LONGEST_DETAIL = 300
+_NOT_A_NUMBER = re.compile(rb"NaN|Infinity")
 
 
 class WebException(Struct, rename="pascal"):
@@ -42,7 +45,31 @@ class NoItemsError(UnavailableError):
     """A list came without ``Items``. ``selectedFields`` can do that to an empty list, and so can a fault."""
 
 
+class TimedOutError(UnavailableError):
+    """The server took the request and did not answer in time. Asking for less may help."""
+
+
 R = TypeVar("R", bound=Shape)
+
+
+def decode(body: bytes | msgspec.Raw, shape: type[T]) -> T:
+    """
+    JSON, in which a bare ``NaN``, ``Infinity`` or ``-Infinity`` is read as that word in quotes: PI sends both forms.
+
+    :raises msgspec.DecodeError: it is not JSON, or not of that shape.
+    """
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except UnicodeDecodeError as error:
+        raise msgspec.DecodeError(str(error)) from error
+    except msgspec.DecodeError as error:
+        if not _NOT_A_NUMBER.search(bytes(body)):
+            raise
+        try:
+            quoted = msgspec.json.encode(json.loads(bytes(body), parse_constant=str))
+        except ValueError:
+            raise error from None
+        return msgspec.json.decode(quoted, type=shape)
 
 
 def interpret(what: str, status: int, body: bytes | msgspec.Raw, shape: type[R], retry_after: float = 0) -> R:
@@ -55,8 +82,8 @@ def interpret(what: str, status: int, body: bytes | msgspec.Raw, shape: type[R],
     if status not in (200, 207):
         raise failure(what, status, body, retry_after)
     try:
-        reply = msgspec.json.decode(body, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        reply = decode(body, shape)
+    except msgspec.DecodeError as error:
         found = "a web page" if bytes(body).lstrip()[:1] == b"<" else f"a broken reply ({error})"
         raise UnavailableError(f"{what} answered with {found}, not PI Web API's JSON", status) from error
     if reply.web_exception:

@@ -11,7 +11,7 @@ from queue import LifoQueue
 from typing import Any, NamedTuple
 
 import requests
-from urllib3.exceptions import InvalidHeader
+from urllib3.exceptions import InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
 
 from airflow_provider_patterncache.exceptions import (
@@ -22,7 +22,7 @@ from airflow_provider_patterncache.exceptions import (
 )
 from airflow_provider_patterncache.piwebapi.auth import login_factory
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
-from airflow_provider_patterncache.piwebapi.replies import failure
+from airflow_provider_patterncache.piwebapi.replies import TimedOutError, failure
 
 MAX_REPLY_BYTES = 128 * 2**20
 
@@ -125,11 +125,14 @@ class Transport:
         try:
             with session.request(method, f"{url}/{resource}", data=body, headers=headers, stream=True) as response:
                 return Answer(response.status_code, _read(response), asked_wait(response.headers))
-        except requests.Timeout as error:
-            raise UnavailableError(f"{url} did not answer within {self._endpoint.timeout:g} s") from error
+        except requests.ConnectTimeout as error:
+            raise UnavailableError(f"{url} did not answer an attempt to connect") from error
         except (requests.exceptions.InvalidURL, requests.exceptions.InvalidSchema):
             raise ConfigurationError("the connection's host or proxy is not a URL that can be used") from None
         except requests.RequestException as error:
+            # A timeout in the middle of the body comes wrapped in a ConnectionError.
+            if isinstance(error, requests.Timeout) or isinstance(error.__context__, ReadTimeoutError):
+                raise TimedOutError(f"{url} did not answer within {self._endpoint.timeout:g} s") from error
             root = _root_cause(error)
             if isinstance(root, ssl.SSLCertVerificationError):
                 advice = "for a private CA, set the connection's 'ca_bundle'"

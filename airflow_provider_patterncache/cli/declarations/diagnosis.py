@@ -12,6 +12,10 @@ COMMANDS = (
         NAME,
         FROM_XML,
         option("--base", metavar="PATH", help="compare with these definitions in place of the cache"),
+        option(
+            "--fail-on", choices=["added", "removed", "changed"], nargs="+", action="extend", default=[],
+            help="exit with 1 if any match would be",
+        ),
     )),
     Command("explain", "investigate", "Print the requests that a build sends", (NAME,)),
     Command("doctor", "doctor", "Check the definitions, connections, logins, store and executor"),
