@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from airflow_provider_patterncache.caching.usage import record_live_use
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import NoBuildError
 from airflow_provider_patterncache.matching.chunk import Chunk
+from airflow_provider_patterncache.matching.columns import Columns, Types, merge_types
 from airflow_provider_patterncache.matching.index import Lookup
 from airflow_provider_patterncache.matching.match import Layout, Match
 from airflow_provider_patterncache.resources import Resources, open_database
@@ -40,10 +42,17 @@ class Matches(Iterator[Match]):
     """
 
     def __init__(
-        self, chunks: Iterable[Chunk], release: Callable[[], object], size: int, layout: Layout, build: Build | None
+        self,
+        chunks: Iterable[Chunk],
+        release: Callable[[], object],
+        size: int,
+        layout: Layout,
+        build: Build | None,
+        find_columns: Callable[[], Columns],
     ) -> None:
         self.build, self.layout = build, layout
         self._size = size
+        self._find_columns = find_columns
         self._chunks = _released_after(chunks, release)
         next(self._chunks)
         self._matches = chain.from_iterable(chunk.matches(layout) for chunk in self._chunks)
@@ -66,6 +75,11 @@ class Matches(Iterator[Match]):
     def close(self) -> None:
         """Let go of the build before the end."""
         self._chunks.close()
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The flat columns, with AF's types. Live, this reads every attribute, and the matches wait on disk."""
+        return self._find_columns()
 
     def chunks(self) -> Iterator[Chunk]:
         return self._chunks
@@ -105,8 +119,8 @@ def read_live(resources: Resources, pattern: Pattern) -> Matches:
         resolution = live.search(pattern, database)
         record_live_use(resources, pattern, resolution.size, time.monotonic() - started, database.requests_made)
         closing = stack.pop_all()
-    chunks = live.finish(pattern, database, resolution.drafts())
-    return Matches(chunks, closing.close, resolution.size, Layout.of(pattern), None)
+    chunks = live.LiveChunks(pattern, live.finish(pattern, database, resolution.drafts()), closing)
+    return Matches(chunks, closing.close, resolution.size, Layout.of(pattern), None, chunks.columns)
 
 
 def lookup(
@@ -143,4 +157,15 @@ def read_leased(resources: Resources, build: Build, lease: Lease, positions: Seq
             yield chunk
             store.leases.renew(lease)
 
-    return Matches(chunks(), lambda: store.leases.release(lease), build.matches, build.layout, build)
+    release, find_columns = partial(store.leases.release, lease), partial(columns_of, store, build)
+    return Matches(chunks(), release, build.matches, build.layout, build, find_columns)
+
+
+def columns_of(store: Store, build: Build) -> Columns:
+    """A build's typed columns. If its report has no types, they are gathered from the attributes in its chunks."""
+    if build.report.types is not None:
+        return build.columns
+    types = Types()
+    for chunk in store.parts.chunks(build, range(build.chunks)):
+        merge_types(types, chunk.types())
+    return Columns(build.built_from, types)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from airflow_provider_patterncache.caching.read import read_live
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.matching.changes import Change, Side, compare
-from airflow_provider_patterncache.matching.chunk import Chunk, Column
+from airflow_provider_patterncache.matching.chunk import Chunk, Filling
 from airflow_provider_patterncache.matching.match import Element, Layout
 from airflow_provider_patterncache.resources import Resources
 
@@ -58,7 +58,7 @@ def _by_path(side: Side, pattern: Pattern, real_keys: dict[str, str]) -> Side:
 
     def chunks() -> Iterator[tuple[int, Chunk]]:
         for place, chunk in side.chunks():
-            columns = {role: Column(list(map(anonymous, c.elements)), c.picks) for role, c in chunk.columns.items()}
+            columns = {role: Filling(list(map(anonymous, c.elements)), c.picks) for role, c in chunk.columns.items()}
             keys = Chunk(columns).compute_keys(pattern.key_roles)
             real_keys.update(zip(keys, chunk.keys, strict=True))
             yield place, Chunk(columns, keys)

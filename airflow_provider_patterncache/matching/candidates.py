@@ -21,7 +21,7 @@ from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.matching.relations import Ancestry
 from airflow_provider_patterncache.matching.selection import Pools, order
 
-Columns = Mapping[str, Sequence[Node | None]]
+Filled = Mapping[str, Sequence[Node | None]]
 JoinValues = tuple[Comparable | None, ...]
 Chooser = Callable[[Node | None, JoinValues], Sequence[Node]]
 
@@ -48,7 +48,7 @@ class Candidates:
         self._name, self._role, self._pools, self._hierarchy = name, role, pools, hierarchy
         self._own_values: list[dict[Node, Comparable]] = []
 
-    def for_each(self, columns: Columns, rows: int) -> list[Sequence[Node]]:
+    def for_each(self, columns: Filled, rows: int) -> list[Sequence[Node]]:
         """One group of candidates per partial match. Equal groups are one object, so this stays small."""
         role = self._role
         anchors = columns[role.anchor] if role.anchor else [None] * rows
@@ -128,7 +128,7 @@ class Candidates:
     def _filing_keys(self, node: Node) -> Iterable[Hashable]:
         return product(*(filing_keys(values[node]) for values in self._own_values))
 
-    def _values(self, columns: Columns, role: str, path: str) -> list[Comparable | None]:
+    def _values(self, columns: Filled, role: str, path: str) -> list[Comparable | None]:
         """An earlier role's value, for each partial match."""
         self._pools.require_attributes(role, [path])
         nodes = distinct(columns[role])

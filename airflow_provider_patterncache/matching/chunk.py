@@ -9,14 +9,15 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from airflow_provider_patterncache.matching.columns import ColumnType, stream_name
 from airflow_provider_patterncache.matching.match import Element, Layout, Match, key_parts, match_keys
 
 T = TypeVar("T")
 UNFILLED = -1
 
 
-class Column(Struct, frozen=True, array_like=True):
-    """One role: its distinct elements, and for each match an index into them or ``UNFILLED``."""
+class Filling(Struct, frozen=True, array_like=True):
+    """What fills one role: its distinct elements, and for each match an index into them or ``UNFILLED``."""
 
     elements: list[Element]
     picks: list[int]
@@ -33,7 +34,7 @@ class Column(Struct, frozen=True, array_like=True):
 class Chunk(Struct, frozen=True, array_like=True):
     """Matches by role. A draft has no keys and no attributes yet."""
 
-    columns: dict[str, Column]
+    columns: dict[str, Filling]
     keys: list[str] = []
 
     def __len__(self) -> int:
@@ -42,6 +43,13 @@ class Chunk(Struct, frozen=True, array_like=True):
     def compute_keys(self, key_roles: list[str]) -> list[str]:
         parts = [self.columns[role].spread(key_parts(role, self.columns[role].elements), b"") for role in key_roles]
         return match_keys(zip(*parts, strict=True))
+
+    def types(self) -> Iterator[tuple[str, ColumnType]]:
+        """Each attribute's stream name, with each type that AF gives it here."""
+        for role, filling in self.columns.items():
+            for alias in filling.elements[0].attributes if filling.elements else ():
+                found = {attribute.type for element in filling.elements if (attribute := element.attributes[alias])}
+                yield from ((stream_name(role, alias), ColumnType.of(af_type)) for af_type in found)
 
     def matches(self, layout: Layout) -> Iterator[Match]:
         """The matches, each made only when it is reached."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from airflow_provider_patterncache.definitions.pattern import Pattern
-from airflow_provider_patterncache.matching.chunk import Chunk, Column
+from airflow_provider_patterncache.matching.chunk import Chunk, Filling
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Wanted
 from airflow_provider_patterncache.matching.match import Element
 
@@ -38,7 +38,7 @@ class Finisher:
                     element.attributes[alias] = attribute
             fresh = {element.id: element for element in unread[role]}
             elements = [fresh.get(e.id) or finished[role][e.id] for e in columns[role].elements]
-            columns[role] = Column(elements, columns[role].picks)
+            columns[role] = Filling(elements, columns[role].picks)
             finished[role].update(fresh)
             if len(finished[role]) > _MOST_REMEMBERED:
                 self._finished[role] = {}

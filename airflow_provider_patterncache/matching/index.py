@@ -15,6 +15,7 @@ from airflow_provider_patterncache.definitions.fields import as_text
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnknownNameError
 from airflow_provider_patterncache.matching.chunk import Chunk
+from airflow_provider_patterncache.matching.columns import Column, stream_name
 from airflow_provider_patterncache.matching.conditions import comparable, filing_keys, probing_keys
 from airflow_provider_patterncache.matching.match import Attribute, Element, Layout, Match
 
@@ -46,7 +47,7 @@ def _fields(layout: Layout) -> dict[str, tuple[str, Terms]]:
     """What can be looked up (``pump``, ``pump__serial``), each with its role and an element's terms."""
     fields: dict[str, tuple[str, Terms]] = {role: (role, _identity_terms) for role in layout.aliases}
     for role, aliases in layout.aliases.items():
-        fields |= {f"{role}__{alias}": (role, _value_terms(alias)) for alias, kept in aliases.items() if kept}
+        fields |= {stream_name(role, alias): (role, _value_terms(alias)) for alias, kept in aliases.items() if kept}
     return fields
 
 
@@ -84,18 +85,22 @@ class Lookup:
     """
 
     def __init__(self, pattern: Pattern, criteria: Mapping[str, object]) -> None:
-        self._fields = _fields(Layout.of(pattern))
+        layout = Layout.of(pattern)
+        self._fields = _fields(layout)
         if not criteria:
             raise ConfigurationError(f"a lookup needs a criterion{suggest('', self._fields)}")
         self._wanted: dict[str, set[str]] = {}
         for name, typed in criteria.items():
-            field = name if name in self._fields else name.removesuffix("__value")
-            if field not in self._fields:
+            column = Column.parse(name)
+            field = column.stream if column.is_value else name
+            if field is None or field not in self._fields:
                 hint = suggest(name, self._fields)
                 raise UnknownNameError(f"'{name}' is neither a role nor an attribute with 'value: true'{hint}")
             if typed is None:
                 raise ConfigurationError(f"the lookup's '{name}' is None; give a GUID, a path or a value")
-            self._wanted[field] = _value_probes(typed) if "__" in field else _identity_probes(typed, pattern)
+            self._wanted[field] = (
+                _identity_probes(typed, pattern) if field in layout.positions else _value_probes(typed)
+            )
 
     def among(self, chunk: Chunk, layout: Layout) -> Iterator[Match]:
         """The chunk's matches that meet every criterion."""

@@ -11,11 +11,12 @@ from msgspec import Struct
 from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import UnknownNameError
+from airflow_provider_patterncache.matching.columns import ELEMENT_FIELDS, Columns
 
 # The field order of these structs is part of the store's format.
 
 
-class Attribute(Struct, frozen=True, array_like=True, gc=False):
+class Attribute(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """The handle for reading an attribute. ``value`` is ``None`` unless it was asked for and is good."""
 
     web_id: str
@@ -28,9 +29,12 @@ class Attribute(Struct, frozen=True, array_like=True, gc=False):
     """A checksum of the settings that decide its values."""
     point: int | None = None
     """A checksum of the PI point that it reads, if AF could find that."""
+    factor: float = 1.0
+    """A value that PI gives is in ``unit`` once multiplied by this, with ``offset`` added. ``value`` already is."""
+    offset: float = 0.0
 
 
-class Element(Struct, frozen=True, array_like=True, gc=False):
+class Element(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """An AF element. ``attributes`` has every alias of its role, with ``None`` for a missing one."""
 
     id: str
@@ -38,6 +42,8 @@ class Element(Struct, frozen=True, array_like=True, gc=False):
     path: str
     template: str | None
     attributes: dict[str, Attribute | None]
+    streams: dict[str, Attribute] = {}
+    """The attributes that pass its role's ``streams``, by path, such as ``Flow`` or ``Motor|Current``."""
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -50,6 +56,9 @@ class Layout(Struct, frozen=True):
     aliases: dict[str, dict[str, bool]]
     """By role, then alias: whether the value is stored."""
     columns: tuple[str, ...]
+    """Their names. ``Matches.columns`` has their types too."""
+    stream_roles: tuple[str, ...] = ()
+    """The roles that have ``streams``."""
 
     @classmethod
     def of(cls, pattern: Pattern) -> Layout:
@@ -57,19 +66,19 @@ class Layout(Struct, frozen=True):
             name: {alias: spec.value for alias, spec in role.attributes.items()}
             for name, role in pattern.filled_roles.items()
         }
-        columns = ["key"]
-        for role, stored in aliases.items():
-            columns += [f"{role}__{field}" for field in ("id", "name", "path", "template")]
-            for alias, has_value in stored.items():
-                columns += [f"{role}__{alias}__{field}" for field in ("web_id", "unit", "value")[: 2 + has_value]]
-        return cls({role: position for position, role in enumerate(aliases)}, aliases, tuple(columns))
+        positions = {role: position for position, role in enumerate(aliases)}
+        return cls(positions, aliases, Columns(pattern).names)
 
     def cells(self, role: str, element: Element | None) -> tuple[Any, ...]:
         """One role's part of a flat row."""
-        cells: tuple[Any, ...] = (element.id, element.name, element.path, element.template) if element else (None,) * 4
+        cells: tuple[Any, ...] = (None,) * len(ELEMENT_FIELDS)
+        if element:
+            cells = element.id, element.name, element.path, element.template
         for alias, has_value in self.aliases[role].items():
             found = element.attributes[alias] if element else None
-            cells += ((found.web_id, found.unit, found.value) if found else (None,) * 3)[: 2 + has_value]
+            cells += (found.web_id, found.unit) if found else (None, None)
+            if has_value:
+                cells += (found.value if found else None,)
         return cells
 
 

@@ -10,7 +10,7 @@ from airflow_provider_patterncache.definitions.pattern import DEFAULT_MAX_MATCHE
 from airflow_provider_patterncache.definitions.role import Role
 from airflow_provider_patterncache.exceptions import NoMatchesError, ResolutionError, TooManyMatchesError
 from airflow_provider_patterncache.matching.candidates import Candidates, distinct
-from airflow_provider_patterncache.matching.chunk import UNFILLED, Chunk, Column
+from airflow_provider_patterncache.matching.chunk import UNFILLED, Chunk, Filling
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node
 from airflow_provider_patterncache.matching.match import Element
 from airflow_provider_patterncache.matching.selection import Pools
@@ -147,9 +147,9 @@ def _repeats(role: Role, counts: list[int]) -> list[int]:
     return counts
 
 
-def _pack(column: list[Node | None]) -> Column:
+def _pack(column: list[Node | None]) -> Filling:
     nodes = distinct(column)
     places: dict[Node | None, int] = dict(zip(nodes, range(len(nodes)), strict=True))
     places[None] = UNFILLED
     elements = [Element(node.id, node.name, node.path, node.template or None, {}) for node in nodes]
-    return Column(elements, list(map(places.__getitem__, column)))
+    return Filling(elements, list(map(places.__getitem__, column)))

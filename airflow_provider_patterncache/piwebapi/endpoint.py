@@ -26,6 +26,8 @@ class Endpoint(BaseModel):
     auth: Annotated[LoginMethod | None, BeforeValidator(lambda typed: typed and str(typed).lower())] = None
     """By default Basic if there is a login, and otherwise anonymous."""
     keytab: str | None = None
+    delegate: bool = False
+    """Forward the Kerberos ticket, which unconstrained delegation needs."""
     token_url: str | None = None
     scope: str = "system"
     verify: bool = True

@@ -13,6 +13,7 @@ from msgspec import Struct, field
 from airflow_provider_patterncache.basics.wording import timestamp
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import Cause
+from airflow_provider_patterncache.matching.columns import Columns, Types
 from airflow_provider_patterncache.matching.match import Layout
 
 STUCK_AFTER = timedelta(minutes=10)
@@ -55,6 +56,8 @@ class Report(Struct):
     """Bytes, of the largest process that took part."""
     elements: dict[str, int] = field(default_factory=dict)
     """Distinct elements by role."""
+    types: Types | None = None
+    """AF's type of each attribute, by ``pump__flow``. ``None`` if the build did not record them."""
     filled: dict[str, int] = field(default_factory=dict)
     """Matches that have each role (``pump``), attribute (``pump__flow``) and value (``pump__limit__value``)."""
     missing: dict[str, int] = field(default_factory=dict)
@@ -117,6 +120,11 @@ class Build:
     @property
     def layout(self) -> Layout:
         return Layout.of(self.built_from)
+
+    @property
+    def columns(self) -> Columns:
+        """The typed columns. If the report has no types they are all text, and ``Matches.columns`` finds them."""
+        return Columns(self.built_from, self.report.types)
 
     @property
     def chunk_size(self) -> int:

@@ -15,6 +15,7 @@ from airflow_provider_patterncache.caching.serving import Mode, standing
 from airflow_provider_patterncache.caching.status import history_row
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
+from airflow_provider_patterncache.matching.columns import Column
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ def preview(args: Namespace, output: Output) -> None:
 
 def readable(columns: Sequence[str]) -> list[str]:
     """The columns of a flat row that mean something to a person."""
-    return [name for name in columns if name in ("change", "key") or name.endswith(("__path", "__value"))]
+    return [name for name in columns if Column.parse(name).is_readable and name != "replaced_by"]
 
 
 @contextmanager
