@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from croniter import CroniterError, croniter
-from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
 from airflow_provider_patterncache.basics.times import describe_duration, parse_time
 from airflow_provider_patterncache.basics.wording import suggest
@@ -29,6 +29,27 @@ def _percent(typed: object) -> float:
     return float(found[1])
 
 
+def _fires(cron: str) -> str:
+    cron = " ".join(cron.split())
+    if not cron.startswith("@") and cron.count(" ") != 4:
+        raise ValueError(f"'{cron}' must have five fields, like '0 3 * * 1-5'")
+    try:
+        croniter(cron).get_next()
+    except CroniterError as error:
+        raise ValueError(f"'{cron}' is not a schedule that ever fires ({error})") from None
+    return cron
+
+
+def _known_zone(zone: str) -> str:
+    try:
+        ZoneInfo(zone)
+    except (LookupError, ValueError, OSError):
+        raise ValueError(f"unknown time zone '{zone}'{suggest(zone, available_timezones())}") from None
+    return zone
+
+
+Cron = Annotated[str, AfterValidator(_fires)]
+Zone = Annotated[str, AfterValidator(_known_zone)]
 Start = Annotated[datetime | None, BeforeValidator(_start, json_schema_input_type=str)]
 Percent = Annotated[
     float, BeforeValidator(_percent, json_schema_input_type=str), PlainSerializer(lambda share: f"{share}%")
@@ -42,8 +63,8 @@ class Cache(Model):
         default="continuous", description="Built again and again, built once, or built by its first reader."
     )
     every: Duration | None = Field(default=None, description="The time between builds, such as '6 hours'.")
-    cron: str | None = Field(default=None, description="When to build, such as '0 3 * * 1-5'.")
-    timezone: str = Field(default="UTC", description="The zone of 'cron', and of a 'starts' that names none.")
+    cron: Cron | None = Field(default=None, description="When to build, such as '0 3 * * 1-5'.")
+    timezone: Zone = Field(default="UTC", description="The zone of 'cron', and of a 'starts' that names none.")
     starts: Start = Field(default=None, description="'immediately', or a date and time that the first build waits for.")
     chunk_size: int = Field(default=1000, ge=1, le=1_000_000, description="Matches stored per pass.")
     max_tasks: int = Field(default=4, ge=1, description="The most mapped tasks in one build.")
@@ -53,29 +74,6 @@ class Cache(Model):
     on_outdated: Literal["resolve_live", "use_cached"] = Field(
         default="resolve_live", description="What readers get between an edit of the pattern and the next build."
     )
-
-    @field_validator("cron")
-    @classmethod
-    def _fires(cls, cron: str | None) -> str | None:
-        if cron is None:
-            return None
-        cron = " ".join(cron.split())
-        if not cron.startswith("@") and cron.count(" ") != 4:
-            raise ValueError(f"'{cron}' must have five fields, like '0 3 * * 1-5'")
-        try:
-            croniter(cron).get_next()
-        except CroniterError as error:
-            raise ValueError(f"'{cron}' is not a schedule that ever fires ({error})") from None
-        return cron
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, zone: str) -> str:
-        try:
-            ZoneInfo(zone)
-        except (LookupError, ValueError, OSError):
-            raise ValueError(f"unknown time zone '{zone}'{suggest(zone, available_timezones())}") from None
-        return zone
 
     @model_validator(mode="after")
     def _fits_mode(self) -> Self:
@@ -124,11 +122,15 @@ class Cache(Model):
     @property
     def cadence(self) -> str:
         """The cadence in words."""
-        if self.every:
-            return f"every {describe_duration(self.every).removeprefix('1 ')}"
-        if self.cron:
-            return f"{describe_cron(self.cron)} ({self.timezone})"
+        if self.every or self.cron:
+            return describe_cadence(self.every, self.cron, self.timezone)
         return "once" if self.mode == "backfill" else "on demand"
+
+
+def describe_cadence(every: timedelta | None, cron: str | None, timezone: str) -> str:
+    if every:
+        return f"every {describe_duration(every).removeprefix('1 ')}"
+    return f"{describe_cron(cron)} ({timezone})"
 
 
 @cache
