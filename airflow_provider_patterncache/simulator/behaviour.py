@@ -37,6 +37,8 @@ class Behaviour:
     max_query_bytes: int = 0
     #: A gateway answers every POST with 403.
     refuse_post: bool = False
+    #: One kind of bulk call silently gives a wrong answer, while the plain route to the same data stays right.
+    lie: Literal["none", "search_drops_elements", "stream_set_drops_values", "summary_is_off"] = "none"
 
     #: Items with equal names come in a new order on every request sorted by name.
     shuffle_name_ties: bool = False
@@ -108,6 +110,8 @@ class Behaviour:
     after_snapshot: Literal["held", "no_data"] = "held"
     #: How far past the present a value is held.
     future_cutoff: Literal["now", "ten_minutes", "never"] = "now"
+    #: An interpolated read whose end is not on the grid has no value there, or one more.
+    off_grid_end: Literal["omitted", "appended"] = "omitted"
     #: A summary interval that the range's end cuts short is left out, ends there, or runs its full length.
     partial_interval: Literal["dropped", "shortened", "overrun"] = "dropped"
     #: ``max_items`` limits the number of intervals times the number of summary types.
@@ -128,6 +132,17 @@ class Behaviour:
     formula_summaries: bool = True
     #: An unsupported summary is a value with ``Errors``, or fails the call with 409.
     unsupported_summary: Literal["item", "conflict"] = "item"
+
+    #: A unit that is defined by a formula reports factors of one, or of zero.
+    formula_unit_factor: Literal["one", "zero"] = "one"
+    #: ``elementattributes`` and ``eventframeattributes`` list hidden attributes.
+    bulk_lists_hidden: bool = False
+    #: They list excluded attributes.
+    bulk_lists_excluded: bool = False
+    #: They list child attributes.
+    bulk_lists_children: bool = True
+    #: Their ``startIndex`` and ``maxCount`` count attributes, or the elements or frames that own them.
+    bulk_paging: Literal["attributes", "owners"] = "attributes"
 
     #: Metadata stays as first served until a request sends ``Cache-Control: no-cache``.
     stale_until_no_cache: bool = False
@@ -160,7 +175,7 @@ def _settings(annotation: object) -> tuple[Any, ...]:
 
 
 # Not doubts about PI Web API, so no client is expected to work unchanged under them.
-_NOT_SWITCHES = {"refuse_post"}
+_NOT_SWITCHES = {"refuse_post", "lie"}
 
 #: One behaviour for each setting of a switch that is not its default, keyed like ``id_order=sql``.
 VARIANTS: dict[str, Behaviour] = {

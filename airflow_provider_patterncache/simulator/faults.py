@@ -14,7 +14,7 @@ from airflow_provider_patterncache.simulator.behaviour import Behaviour
 
 FaultKind = Literal["status", "html", "cut", "web_exception", "stall", "empty_object", "item_error", "redirect"]
 
-_HAS_SEPARATE_ITEMS = re.compile(r"\w+/multiple|streamsets/\w+", re.IGNORECASE)
+_HAS_SEPARATE_ITEMS = re.compile(r"\w+/multiple|streamsets/.+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from airflow_provider_patterncache.simulator import VARIANTS, Behaviour, Fault
+from airflow_provider_patterncache.simulator import VARIANTS, Behaviour, Fault, Static
 from tests.simulator.support import DB, P1, P2, at
 from tests.support.swagger import load_spec, shared_data
 
@@ -16,6 +16,9 @@ def every_route(api):
     template = api.items(f"assetdatabases/{database}/elementtemplates", query="Booster")[0]["WebId"]
     window = {"startTime": at(0), "endTime": at(59)}
     frame = api.items(f"assetdatabases/{database}/eventframes", **window)[0]["WebId"]
+    api.sim.plant.set_frame_attribute(api.sim.plant.event_frames[0], "Cause", Static("Jam", categories=("Notes",)))
+    power = api.json("unitclasses", path=r"\\AF01\UOMDatabase\Power")["WebId"]
+    watt = api.items(f"unitclasses/{power}/units")[-1]["WebId"]
     summary = {"summaryType": ["All", "TotalWithUOM"], "summaryDuration": "30m", "timeZone": "UTC", **window}
     return [
         ("", {}),
@@ -52,6 +55,24 @@ def every_route(api):
         (f"streams/{flow}/summary", summary),
         ("eventframes/multiple", {"webId": [frame, "nonsense"]}),
         (f"eventframes/{frame}", {}),
+        (f"eventframes/{frame}/attributes", {"categoryName": "Notes", "associations": "Paths"}),
+        (f"assetdatabases/{database}/eventframeattributes", window),
+        (
+            f"assetdatabases/{database}/elementattributes",
+            {"searchFullHierarchy": True, "associations": "DataReference"},
+        ),
+        (f"assetdatabases/{database}/attributecategories", {}),
+        (f"streamsets/{frame}/value", {}),
+        ("streamsets/interpolated", {"webId": [flow, broken, status], "interval": "30s", "timeZone": "UTC", **window}),
+        ("streamsets/interpolatedattimes", {"webId": [flow, broken, status], "time": [at(1), at(2)]}),
+        (f"streams/{flow}/interpolated", {"desiredUnits": "L/s", **window}),
+        (f"streams/{flow}/interpolatedattimes", {"time": at(1)}),
+        (f"assetservers/{server}/unitclasses", {}),
+        ("unitclasses", {"path": r"\\AF01\UOMDatabase\Time"}),
+        (f"unitclasses/{power}", {}),
+        (f"unitclasses/{power}/units", {}),
+        ("units", {"path": r"\\AF01\UOMDatabase\kilowatt"}),
+        (f"units/{watt}", {}),
     ]
 
 

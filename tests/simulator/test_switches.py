@@ -328,8 +328,54 @@ def average_of_a_formula(api):
     return api.summaries("Average", at(0), at(4), P1 + "|Twice")
 
 
-def test_refusing_post_is_not_a_variant():
-    assert not any(each.refuse_post for each in VARIANTS.values())
+@probe([0, 2], {"off_grid_end=appended": [0, 2, 3]})
+def samples_of_an_interval_and_a_half(api):
+    return api.values("interpolated", startTime=at(0), endTime=at(3), interval="2m")
+
+
+@probe((1, 1), {"formula_unit_factor=zero": (0, 0)})
+def factors_of_a_formula_unit(api):
+    unit = api.json("units", path=r"\\AF01\UOMDatabase\dBm")
+    return unit["Factor"], unit["ReferenceFactor"]
+
+
+def bulk_attributes(api, **query):
+    return api.names(f"assetdatabases/{api.web_id()}/elementattributes", searchFullHierarchy=True, **query)
+
+
+@probe(
+    {"High"},
+    {
+        "bulk_lists_hidden=true": {"High", "Secret"},
+        "bulk_lists_excluded=true": {"High", "Unused"},
+        "bulk_lists_children=false": set(),
+    },
+)
+def unusual_attributes_in_bulk(api):
+    return set(bulk_attributes(api)) & {"High", "Secret", "Unused"}
+
+
+@probe(["Flow"], {"bulk_paging=owners": ["Flow", "High", "Rating", "Status"]})
+def bulk_page_of_one(api):
+    return bulk_attributes(api, maxCount=1)
+
+
+def test_a_search_can_lie_while_a_walk_stays_right(api):
+    api.behave(lie="search_drops_elements")
+    assert api.search(templateName="Pump") == [P1, P3]
+    assert api.names(api.below("North")) == ["P-1", "P-2"]
+
+
+def test_a_stream_set_can_lie_while_a_stream_stays_right(api):
+    api.behave(lie="stream_set_drops_values")
+    assert (api.values("recorded", startTime=at(0)), values_between(api, at(0), at(9))) == ([0, 2, 3], [0, 1, 2, 3, 4])
+    api.behave(lie="summary_is_off")
+    [alone] = api.items(f"streams/{flows(api)[0]}/summary", summaryType="Average", startTime=at(0), endTime=at(4))
+    assert (api.summaries("Average", at(0), at(4)), alone["Value"]["Value"]) == ([3], 2)
+
+
+def test_lies_and_refusing_post_are_not_variants():
+    assert not any(each.refuse_post or each.lie != "none" for each in VARIANTS.values())
 
 
 @pytest.mark.parametrize("name", VARIANTS)

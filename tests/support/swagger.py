@@ -37,6 +37,7 @@ class Spec:
         self._paths = document["paths"]
         self._definitions = document["definitions"]
         self._allow_value_in_ends()
+        self._list_units()
 
     def _allow_value_in_ends(self):
         """The file gives each stream of ``streamsets/end`` a list; a server may send one ``Value`` instead."""
@@ -45,6 +46,13 @@ class Spec:
             "Items": {"type": "array", "items": {"properties": either}}
         }
         self._paths["/streamsets/end"]["get"]["responses"]["200"]["schema"] = {"properties": reply}
+
+    def _list_units(self):
+        """The file describes a list of a class's units, but gives it the schema of one unit."""
+        reply = self._definitions["Items[UnitClass]"]["properties"] | {
+            "Items": {"type": "array", "items": {"$ref": "#/definitions/Unit"}}
+        }
+        self._paths["/unitclasses/{webId}/units"]["get"]["responses"]["200"]["schema"] = {"properties": reply}
 
     def check_request(self, method, path, query):
         """``query`` is a query string, or a dict of values or lists of them."""

@@ -54,13 +54,15 @@ _TYPES = {
 
 @dataclass(frozen=True, slots=True)
 class Static:
-    """An attribute with no data reference."""
+    """A fixed value. With a ``plug_in``, it is what an event frame captured from that data reference."""
 
     value: Value
     unit: str = ""
     hidden: bool = False
     excluded: bool = False
     categories: tuple[str, ...] = ()
+    plug_in: str = ""
+    step: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_value(self.value)

@@ -14,6 +14,7 @@ from airflow_provider_patterncache.simulator.af import guids
 from airflow_provider_patterncache.simulator.af.archive import Archive
 from airflow_provider_patterncache.simulator.af.attributes import (
     Attribute,
+    Attributes,
     Definitions,
     Source,
     Value,
@@ -22,6 +23,7 @@ from airflow_provider_patterncache.simulator.af.attributes import (
 from airflow_provider_patterncache.simulator.af.hierarchy import Hierarchy
 from airflow_provider_patterncache.simulator.af.names import check_name, fold
 from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame, Fixed, Template
+from airflow_provider_patterncache.simulator.af.units import built_in_units
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -57,6 +59,8 @@ class Database:
         self.hierarchy = Hierarchy(root)
         self.archive = Archive()
         self.categories: dict[str, Fixed] = {}
+        self.attribute_categories: dict[str, Fixed] = {}
+        self.units = built_in_units(self.server.path)
         self.templates: dict[str, Template] = {}
         self.frames_by_token: dict[str, EventFrame] = {}
         self._frame_serials = count()
@@ -86,6 +90,13 @@ class Database:
         self._declare_categories([name])
 
     @changes_metadata
+    def add_unit(
+        self, name: str, abbreviation: str, unit_class: str, reference: str = "", factor: float = 1, offset: float = 0
+    ) -> None:
+        """A value in the ``reference`` unit, by default the class's first, is ``value * factor + offset``."""
+        self.units.add(name, abbreviation, unit_class, reference, factor, offset)
+
+    @changes_metadata
     def add_template(
         self,
         name: str,
@@ -97,7 +108,7 @@ class Database:
         if fold(name) in self.templates:
             raise ValueError(f"there is already a template named {name!r}")
         parent = self._template(base, instance_type)
-        merged = overlay(parent.attributes if parent else {}, attributes or {}, self._attribute_serials)
+        merged = self._overlay(parent.attributes if parent else {}, attributes or {})
         own = {fold(path): merged[fold(path)] for path in attributes or {}}
         path = f"{self.path}\\ElementTemplates[{check_name(name)}]"
         text, token = guids.derive(path)
@@ -119,7 +130,7 @@ class Database:
         parent = self.element(parent_path)
         own_template = self._template(template, "Element")
         inherited = own_template.attributes if own_template else {}
-        merged = overlay(inherited, attributes or {}, self._attribute_serials)
+        merged = self._overlay(inherited, attributes or {})
         text, token = guids.spell(UUID(id).bytes) if id else self._new_guid(parent, name)
         if token in self.hierarchy.by_token:
             raise ValueError(f"two elements have the GUID {id}")
@@ -179,7 +190,7 @@ class Database:
     @changes_metadata
     def set_attribute(self, element: ElementOrPath, name: str, value: Value | Source) -> None:
         owner = self.element(element)
-        owner.attributes = overlay(owner.attributes, {name: value}, self._attribute_serials)
+        owner.attributes = self._overlay(owner.attributes, {name: value})
 
     @changes_metadata
     def delete_attribute(self, element: ElementOrPath, name: str) -> None:
@@ -202,6 +213,7 @@ class Database:
             view = copy(self)
             view.hierarchy = self.hierarchy.clone()
             view.categories, view.templates = dict(self.categories), dict(self.templates)
+            view.attribute_categories = dict(self.attribute_categories)
             view._listings = {}
             return view
 
@@ -213,6 +225,15 @@ class Database:
 
     def _retire(self, deleted: list[Element]) -> None:
         self._retired_tokens.update(element.token for element in deleted)
+
+    def _overlay(self, inherited: Attributes, definitions: Definitions) -> Attributes:
+        merged = overlay(inherited, definitions, self._attribute_serials)
+        for attribute_path in definitions:
+            for name in merged[fold(attribute_path)].source.categories:
+                if fold(name) not in self.attribute_categories:
+                    path = f"{self.path}\\AttributeCategories[{name}]"
+                    self.attribute_categories[fold(name)] = Fixed(*guids.derive(path), name, path)
+        return merged
 
     def _declare_categories(self, categories: Iterable[str]) -> tuple[str, ...]:
         declared = []

@@ -22,6 +22,7 @@ from airflow_provider_patterncache.simulator.af.names import check_name, fold
 from airflow_provider_patterncache.simulator.af.objects import Element, EventFrame
 from airflow_provider_patterncache.simulator.af.plant import Plant
 from airflow_provider_patterncache.simulator.af.times import EPOCH
+from airflow_provider_patterncache.simulator.af.units import UnitTable
 
 _INTEGERS = {"Byte", "SByte", "Int16", "Int32", "Int64", "UInt16", "UInt32", "UInt64"}
 _FLOATS = {"Single", "Double"}
@@ -50,6 +51,8 @@ def load_export(path: str | PathLike[str], server: str | None = None, database: 
             server or named_server or "AF01",
             database or content.findtext("Name") or root.get("Database") or Path(path).stem,
         )
+        if (units := root.find("UOMDatabase")) is not None:
+            plant.units = _unit_table(units, plant.server.path)
         _Loader(plant, content).load()
     except DefusedXmlException as error:
         raise ExportError(f"{path}: XML entities are refused") from error
@@ -122,14 +125,16 @@ class _Loader:
         for node in parent_node.iterfind("AFEventFrame"):
             if not (start := node.findtext("StartTime")):
                 raise ValueError(f"the event frame {_name(node)!r} has no <StartTime>")
+            template = node.findtext("Template") or None
             frame = self._plant.add_event_frame(
                 _name(node),
                 start,
                 node.findtext("EndTime") or None,
-                node.findtext("Template") or None,
+                template,
                 _categories(node),
                 [self._target(reference) for reference in node.iterfind("AFElementRef")],
                 parent,
+                dict(self._attributes(node, "AFAttribute", self._attributes_of(template), captured=True)),
             )
             self._add_event_frames(node, frame)
 
@@ -143,29 +148,39 @@ class _Loader:
         return found.attributes if found else {}
 
     def _attributes(
-        self, owner: Node, tag: str, inherited: Attributes, prefix: str = ""
+        self, owner: Node, tag: str, inherited: Attributes, prefix: str = "", captured: bool = False
     ) -> Iterator[tuple[str, Static | Point]]:
         for node in owner.iterfind(tag):
             path = prefix + _name(node)
             base = inherited.get(fold(path))
-            yield path, self._source(node, base.source if base else None)
-            yield from self._attributes(node, tag, inherited, path + "|")
+            yield path, self._source(node, base.source if base else None, captured)
+            yield from self._attributes(node, tag, inherited, path + "|", captured)
 
-    def _source(self, node: Node, base: Source | None) -> Static | Point:
-        """A node lists only what differs from ``base``; an empty ``DataReference`` makes it static."""
+    def _source(self, node: Node, base: Source | None, captured: bool) -> Static | Point:
+        """A node lists only what differs from ``base``; an empty ``DataReference`` makes it static.
+
+        :param captured: the node's value stands in for its data reference, as on an event frame.
+        """
         kind = node.findtext("Type") or (base.type if base else "Double")
-        plug_in = node.findtext("DataReference", base.plug_in if isinstance(base, Point) else "")
+        plug_in = node.findtext("DataReference", base.plug_in if base else "")
         source: Static | Point
-        if plug_in:
+        value = node.find("Value")
+        unit = node.findtext("DefaultUOM") or (base.unit if base else "")
+        if plug_in and captured and value is not None:
+            source = Static(self._value(value.get("type", kind), value.text or ""), plug_in=plug_in)
+            unit = node.findtext("UOM") or unit
+        elif plug_in:
             around = _TYPICAL_READING if kind in _FLOATS else None
             source = Point(type=kind.removeprefix("AF"), plug_in=plug_in, around=around)
-        elif (value := node.find("Value")) is not None:
+        elif value is not None:
             source = Static(self._value(value.get("type", kind), value.text or ""))
         else:
             source = Static(base.value if isinstance(base, Static) else self._value(kind, ""))
+        categories = tuple(each.text for each in node.iterfind("AFAttributeCategoryRef") if each.text)
         return replace(
             source,
-            unit=node.findtext("DefaultUOM") or (base.unit if base else ""),
+            unit=unit,
+            categories=categories or (base.categories if base else ()),
             hidden=_flag(node, "IsHidden", bool(base and base.hidden)),
             excluded=_flag(node, "IsExcluded", bool(base and base.excluded)),
         )
@@ -192,6 +207,25 @@ class _Loader:
         if name not in self._enumerations.get(enumeration, {}):
             raise ValueError(f"the enumeration value {text} is not defined")
         return State(name, self._enumerations[enumeration][name])
+
+
+def _unit_table(section: Node, server_path: str) -> UnitTable:
+    """A unit whose chain of references leaves the file is left out."""
+    table = UnitTable(server_path)
+    waiting = section.findall("UOM")
+    # In rounds, because a unit may refer to one further on.
+    while ready := [node for node in waiting if not node.findtext("RefUOM") or table.find(node.findtext("RefUOM", ""))]:
+        for node in ready:
+            waiting.remove(node)
+            table.add(
+                _name(node),
+                node.findtext("Abbreviation") or _name(node),
+                node.findtext("Class", ""),
+                node.findtext("RefUOM", ""),
+                float(node.findtext("RefFactor") or 1),
+                float(node.findtext("RefOffset") or 0),
+            )
+    return table
 
 
 def _name(node: Node) -> str:

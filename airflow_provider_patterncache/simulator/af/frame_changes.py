@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from types import EllipsisType
 
 from airflow_provider_patterncache.simulator.af import guids, times
+from airflow_provider_patterncache.simulator.af.attributes import Definitions, Source, Value
 from airflow_provider_patterncache.simulator.af.database import Database, ElementOrPath, changes_metadata
 from airflow_provider_patterncache.simulator.af.objects import EventFrame
 
@@ -25,7 +26,9 @@ class FrameChanges(Database):
         categories: Iterable[str] = (),
         elements: Iterable[ElementOrPath] = (),
         parent: EventFrame | None = None,
+        attributes: Definitions | None = None,
     ) -> EventFrame:
+        own_template = self._template(template, "EventFrame")
         path = self._frame_path(name, parent and self._frame(parent))
         frame = EventFrame(
             *guids.derive(f"{path}{next(self._frame_serials)}"),
@@ -33,9 +36,10 @@ class FrameChanges(Database):
             path=path,
             start=times.to_ticks(start),
             end=_end_ticks(end),
-            template=self._template(template, "EventFrame"),
+            template=own_template,
             categories=self._declare_categories(categories),
             element_tokens=tuple(self.element(each).token for each in elements),
+            attributes=self._overlay(own_template.attributes if own_template else {}, attributes or {}),
             parent=parent,
         )
         if parent:
@@ -63,6 +67,10 @@ class FrameChanges(Database):
         frame.name = name or frame.name
         for each in _with_descendants(frame):
             each.path = self._frame_path(each.name, each.parent)
+
+    @changes_metadata
+    def set_frame_attribute(self, frame: EventFrame, name: str, value: Value | Source) -> None:
+        frame.attributes = self._overlay(self._frame(frame).attributes, {name: value})
 
     @changes_metadata
     def delete_event_frame(self, frame: EventFrame) -> None:

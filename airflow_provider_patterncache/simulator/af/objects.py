@@ -67,11 +67,12 @@ class EventFrame(Fixed):
     template: Template | None
     categories: tuple[str, ...]
     element_tokens: tuple[str, ...]
+    attributes: Attributes
     parent: EventFrame | None
     children: list[EventFrame] = field(default_factory=list)
 
 
-_Owner = TypeVar("_Owner", bound=Element | Template, covariant=True)
+_Owner = TypeVar("_Owner", bound=Element | EventFrame | Template, covariant=True)
 
 
 @dataclass(slots=True, eq=False)
@@ -94,6 +95,6 @@ class OwnedAttribute(Generic[_Owner]):
         return f"{self.owner.path}|{self.attribute.path}"
 
 
-ElementAttribute = OwnedAttribute[Element]
+InstanceAttribute = OwnedAttribute[Element | EventFrame]
 TemplateAttribute = OwnedAttribute[Template]
-AnyAttribute = OwnedAttribute[Element | Template]
+AnyAttribute = OwnedAttribute[Element | EventFrame | Template]

@@ -6,7 +6,7 @@ from airflow_provider_patterncache.simulator.af import times
 from airflow_provider_patterncache.simulator.af.archive import Event, Series, can_be_good
 from airflow_provider_patterncache.simulator.af.attributes import Point, Spoilt, Value, check_value
 from airflow_provider_patterncache.simulator.af.database import Database, ElementOrPath
-from airflow_provider_patterncache.simulator.af.objects import ElementAttribute, OwnedAttribute
+from airflow_provider_patterncache.simulator.af.objects import InstanceAttribute, OwnedAttribute
 from airflow_provider_patterncache.simulator.af.streams import open_stream, point_key
 
 
@@ -74,7 +74,7 @@ class StreamChanges(Database):
             stream = open_stream(self.archive, self._owned(element, name), self.archive.now())
             return list(stream.events(times.to_ticks(start), times.to_ticks(end) - 1))
 
-    def _owned(self, element: ElementOrPath, name: str) -> ElementAttribute:
+    def _owned(self, element: ElementOrPath, name: str) -> InstanceAttribute:
         owner = self.element(element)
         return OwnedAttribute(owner, self._attribute(owner, name))
 

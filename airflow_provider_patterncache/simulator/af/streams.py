@@ -19,7 +19,7 @@ from airflow_provider_patterncache.simulator.af.attributes import (
     check_value,
 )
 from airflow_provider_patterncache.simulator.af.names import fold
-from airflow_provider_patterncache.simulator.af.objects import ElementAttribute, OwnedAttribute
+from airflow_provider_patterncache.simulator.af.objects import InstanceAttribute, OwnedAttribute
 
 CALC_FAILED = Spoilt("errors")
 
@@ -90,21 +90,21 @@ class _Calculated(Stream):
         return CALC_FAILED if isinstance(result, float) and not math.isfinite(result) else result
 
 
-def attribute_key(item: ElementAttribute) -> str:
+def attribute_key(item: InstanceAttribute) -> str:
     """Follows an attribute through renames and moves, but not through deletion."""
     return item.owner.token + item.attribute.token_tail
 
 
-def point_key(item: ElementAttribute, point: Point) -> str:
+def point_key(item: InstanceAttribute, point: Point) -> str:
     return f"tag {fold(point.tag)}" if point.tag else attribute_key(item)
 
 
-def is_broken(archive: Archive, item: ElementAttribute) -> bool:
+def is_broken(archive: Archive, item: InstanceAttribute) -> bool:
     source = item.attribute.source
     return isinstance(source, Point) and point_key(item, source) in archive.broken
 
 
-def open_stream(archive: Archive, item: ElementAttribute, now: int, needed_by: tuple[str, ...] = ()) -> Stream:
+def open_stream(archive: Archive, item: InstanceAttribute, now: int, needed_by: tuple[str, ...] = ()) -> Stream:
     """:param needed_by: the formulas that are waiting for this attribute, by folded path."""
     source = item.attribute.source
     if source.excluded:

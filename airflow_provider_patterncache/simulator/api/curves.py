@@ -6,7 +6,8 @@ from itertools import chain
 from typing import NamedTuple, TypeGuard
 
 from airflow_provider_patterncache.simulator.af import times
-from airflow_provider_patterncache.simulator.af.archive import time_of
+from airflow_provider_patterncache.simulator.af.archive import Event, time_of
+from airflow_provider_patterncache.simulator.af.attributes import NO_DATA
 from airflow_provider_patterncache.simulator.af.streams import Stream
 from airflow_provider_patterncache.simulator.api.call import Call
 
@@ -42,6 +43,19 @@ class Curve:
         self._held_until = call.now + _AHEAD[call.behaviour.future_cutoff] if is_held else -times.END_OF_TIME
         if not stream.cost:
             self._held_until = times.END_OF_TIME
+
+    def at(self, moment: int) -> Event:
+        index = bisect_right(self.events, moment, key=time_of) - 1
+        if index < 0:
+            return Event(moment, NO_DATA, good=False)
+        event = self.events[index]
+        if event.time == moment:
+            return event
+        if index + 1 == len(self.events) and moment > self._held_until:
+            return Event(moment, NO_DATA, good=False)
+        if event.good and is_number(event.value):
+            return Event(moment, self._number(index, moment))
+        return Event(moment, event.value, event.good)
 
     def pieces(self, first: int, last: int) -> Iterator[Piece]:
         """The good stretches from ``first`` to ``last``. What is not a number counts as zero."""

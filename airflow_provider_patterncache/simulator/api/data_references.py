@@ -5,7 +5,7 @@ from string import ascii_uppercase
 from zlib import crc32
 
 from airflow_provider_patterncache.simulator.af.attributes import PI_POINT, Formula, Point, Source, Static
-from airflow_provider_patterncache.simulator.af.objects import ElementAttribute
+from airflow_provider_patterncache.simulator.af.objects import InstanceAttribute
 from airflow_provider_patterncache.simulator.af.streams import is_broken, point_key
 from airflow_provider_patterncache.simulator.api import webids
 from airflow_provider_patterncache.simulator.api.call import Call
@@ -24,7 +24,7 @@ _POINT_TYPES = {
 
 
 def plug_in(call: Call, source: Source) -> str | None:
-    return call.empty_text if isinstance(source, Static) else source.plug_in
+    return source.plug_in or call.empty_text
 
 
 def config_string(call: Call, source: Source) -> str:
@@ -36,7 +36,7 @@ def config_string(call: Call, source: Source) -> str:
     return f"{call.plant.server.path}\\{source.tag}" if source.tag else r"\\%Server%\%Element%.%Attribute%"
 
 
-def data_reference(call: Call, item: ElementAttribute) -> Json:
+def data_reference(call: Call, item: InstanceAttribute) -> Json:
     source = item.attribute.source
     found: Json = {"Type": plug_in(call, source)}
     if isinstance(source, Point) and source.plug_in == PI_POINT and not is_broken(call.plant.archive, item):
@@ -44,7 +44,7 @@ def data_reference(call: Call, item: ElementAttribute) -> Json:
     return found
 
 
-def _pi_point(call: Call, item: ElementAttribute, point: Point) -> Json:
+def _pi_point(call: Call, item: InstanceAttribute, point: Point) -> Json:
     # Named by GUID, because a point keeps its name when its element is renamed.
     name = point.tag or f"{item.name}.{item.id}"
     path = f"{call.plant.server.path}\\{name}"

@@ -7,13 +7,14 @@ from typing import TypeVar
 from airflow_provider_patterncache.simulator.af.names import fold
 from airflow_provider_patterncache.simulator.af.objects import (
     Element,
-    ElementAttribute,
     EventFrame,
     Fixed,
+    InstanceAttribute,
     OwnedAttribute,
     Template,
 )
 from airflow_provider_patterncache.simulator.af.plant import Plant
+from airflow_provider_patterncache.simulator.af.units import Unit, UnitClass
 from airflow_provider_patterncache.simulator.api import webids
 from airflow_provider_patterncache.simulator.api.messages import ApiError
 from airflow_provider_patterncache.simulator.behaviour import Behaviour
@@ -58,9 +59,12 @@ class Lookup:
             return element
         raise self._unknown_path(path)
 
-    def attribute(self, web_id: str) -> ElementAttribute:
-        tokens, path = webids.decode(web_id, webids.ATTRIBUTE, self._plant.server.token)
-        if tokens and (owner := self._plant.hierarchy.by_token.get(tokens[: webids.TOKEN_LENGTH])):
+    def attribute(self, web_id: str) -> InstanceAttribute:
+        of_frame = webids.has_marker(web_id, webids.FRAME_ATTRIBUTE)
+        marker = webids.FRAME_ATTRIBUTE if of_frame else webids.ATTRIBUTE
+        owners = self._plant.frames_by_token if of_frame else self._plant.hierarchy.by_token
+        tokens, path = webids.decode(web_id, marker, self._plant.server.token)
+        if tokens and (owner := owners.get(tokens[: webids.TOKEN_LENGTH])):
             for attribute in owner.attributes.values():
                 if attribute.token_on(owner.token) == tokens[webids.TOKEN_LENGTH :] and self._is_readable(owner):
                     return OwnedAttribute(owner, attribute)
@@ -68,7 +72,7 @@ class Lookup:
             return found
         raise self._unknown_web_id(web_id)
 
-    def attribute_at(self, path: str) -> ElementAttribute:
+    def attribute_at(self, path: str) -> InstanceAttribute:
         if found := self._walk_to_attribute(path, self.fold):
             return found
         raise self._unknown_path(path)
@@ -97,6 +101,21 @@ class Lookup:
             return category.name
         raise ApiError(400, "The specified element category was not found in the specified Asset Database.")
 
+    def attribute_category(self, name: str) -> str:
+        if category := self._named(name, self._plant.attribute_categories.values()):
+            return category.name
+        raise ApiError(400, "The specified attribute category was not found in the specified Asset Database.")
+
+    def unit_at(self, path: str) -> Unit:
+        if unit := self._plant.units.find(self._below_unit_database(path)):
+            return unit
+        raise self._unknown_path(path)
+
+    def unit_class_at(self, path: str) -> UnitClass:
+        if unit_class := self._plant.units.classes.get(fold(self._below_unit_database(path))):
+            return unit_class
+        raise self._unknown_path(path)
+
     def categories_of(self, item: Element | EventFrame) -> tuple[str, ...]:
         categories, template = item.categories, item.template
         while template:
@@ -119,6 +138,12 @@ class Lookup:
     def _named(self, name: str, candidates: Iterable[_F]) -> _F | None:
         return next((each for each in candidates if self.fold(each.name) == self.fold(name)), None)
 
+    def _below_unit_database(self, path: str) -> str:
+        prefix = fold(self._plant.units.path) + "\\"
+        if not fold(path).startswith(prefix):
+            raise self._unknown_path(path)
+        return path[len(prefix) :]
+
     def _frame_at(self, path: str, folded: Callable[[str], str]) -> EventFrame | None:
         """Frames can share a path, and then the oldest wins."""
         return next((each for each in self._plant.event_frames if folded(each.path) == folded(path)), None)
@@ -137,15 +162,19 @@ class Lookup:
         steps = accumulate(names, "{}\\{}".format)
         return "\\".join([self._plant.path, *(self._plant.element(step).name for step in steps)])
 
-    def _walk_to_attribute(self, path: str, folded: Callable[[str], str]) -> ElementAttribute | None:
+    def _walk_to_attribute(self, path: str, folded: Callable[[str], str]) -> InstanceAttribute | None:
         owner_path, _, name = path.partition("|")
-        if (owner := self._walk(owner_path, folded)) and self._is_readable(owner):
+        is_frame = fold(owner_path).startswith(f"{self._folded_prefix}EVENTFRAMES[")
+        owner = self._frame_at(owner_path, folded) if is_frame else self._walk(owner_path, folded)
+        if owner and self._is_readable(owner):
             attribute = owner.attributes.get(fold(name))
             if attribute and folded(attribute.path) == folded(name):
                 return OwnedAttribute(owner, attribute)
         return None
 
-    def _is_readable(self, element: Element) -> bool:
+    def _is_readable(self, element: Element | EventFrame) -> bool:
+        if isinstance(element, EventFrame):
+            return True
         if element.hidden and self._behaviour.hidden_is_forbidden:
             raise ApiError(403, "The current user has no read access to the object.")
         return not element.hidden

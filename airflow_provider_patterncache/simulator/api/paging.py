@@ -33,9 +33,14 @@ def is_descending(call: Call) -> bool:
 
 
 def page(call: Call, fields: Fields[_T], items: Sequence[_T]) -> Reply:
+    return page_of(call, fields, len(items), items.__getitem__)
+
+
+def page_of(call: Call, fields: Fields[_T], total: int, take: Callable[[slice], Sequence[_T]]) -> Reply:
+    """For a listing in which one position may stand for several items."""
     start, size = call.parameters.number("startIndex", 0, least=0), call.max_count()
-    reply = call.many(fields, items[start : start + size], partial(_links, call, start, size, len(items)))
-    reply.delay += min(start, len(items)) * call.behaviour.offset_latency
+    reply = call.many(fields, take(slice(start, start + size)), partial(_links, call, start, size, total))
+    reply.delay += min(start, total) * call.behaviour.offset_latency
     return reply
 
 

@@ -5,26 +5,35 @@ from itertools import chain, islice
 
 from airflow_provider_patterncache.simulator.af import times
 from airflow_provider_patterncache.simulator.af.archive import Event
-from airflow_provider_patterncache.simulator.af.attributes import NO_DATA, State
-from airflow_provider_patterncache.simulator.af.objects import ElementAttribute
+from airflow_provider_patterncache.simulator.af.attributes import NO_DATA, State, Static
+from airflow_provider_patterncache.simulator.af.objects import EventFrame, InstanceAttribute
 from airflow_provider_patterncache.simulator.af.streams import Constant, Stream, open_stream
 from airflow_provider_patterncache.simulator.api.call import Call
 
-Reader = Callable[[ElementAttribute], list[Event]]
+Reader = Callable[[InstanceAttribute], list[Event]]
 
 _NEVER_WRITTEN = Event(0, State("Pt Created", 253, system=True), good=False)
 _ARCHIVE_STEPS_PER_SECOND = 65536
 
 
-def stream_of(call: Call, item: ElementAttribute) -> Stream:
+def stream_of(call: Call, item: InstanceAttribute) -> Stream:
     return open_stream(call.plant.archive, item, call.now)
 
 
-def value_at(call: Call, item: ElementAttribute, moment: int) -> Event:
+def value_at(call: Call, item: InstanceAttribute, moment: int) -> Event:
     return stream_of(call, item).at_or_before(moment) or _NEVER_WRITTEN
 
 
-def end_of(call: Call, item: ElementAttribute) -> Event:
+def current_value(call: Call, item: InstanceAttribute) -> Event:
+    """The value when no time is given: the present one, or that at the end of the attribute's event frame."""
+    if not isinstance(item.owner, EventFrame):
+        return value_at(call, item, call.now)
+    event = value_at(call, item, min(item.owner.end, call.now))
+    is_captured = isinstance(item.attribute.source, Static) and item.attribute.source.plug_in
+    return Event(item.owner.start, event.value, event.good) if is_captured else event
+
+
+def end_of(call: Call, item: InstanceAttribute) -> Event:
     return value_at(call, item, times.END_OF_TIME)
 
 
@@ -42,7 +51,7 @@ def range_reader(call: Call) -> Reader:
     if behaviour.coarse_time_bounds:
         first, last = _archive_step_below(first), -_archive_step_below(-last)
 
-    def read(item: ElementAttribute) -> list[Event]:
+    def read(item: InstanceAttribute) -> list[Event]:
         stream = stream_of(call, item)
         if isinstance(stream, Constant):
             return [Event(start if behaviour.static_timestamp == "start" else 0, stream.event.value, stream.event.good)]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from airflow_provider_patterncache.simulator.af import times
 from airflow_provider_patterncache.simulator.af.archive import Event, time_of
-from airflow_provider_patterncache.simulator.af.attributes import PI_POINT, Source, State, Static
-from airflow_provider_patterncache.simulator.af.objects import ElementAttribute
+from airflow_provider_patterncache.simulator.af.attributes import PI_POINT, Source, State
+from airflow_provider_patterncache.simulator.af.objects import InstanceAttribute
 from airflow_provider_patterncache.simulator.af.streams import is_broken
 from airflow_provider_patterncache.simulator.api import grid, readings
 from airflow_provider_patterncache.simulator.api.call import Call
@@ -66,13 +66,13 @@ class Summariser:
         self._descending = end < start
         self._intervals = self._cut(min(start, end), max(start, end))
 
-    def summarise(self, item: ElementAttribute) -> list[Summary]:
+    def summarise(self, item: InstanceAttribute) -> list[Summary]:
         if not self._intervals:
             return []
         source = item.attribute.source
         if is_broken(self._call.plant.archive, item):
             rows = self._all_failed(POINT_IS_GONE)
-        elif not isinstance(source, Static) and source.plug_in != PI_POINT and not self._behaviour.formula_summaries:
+        elif source.plug_in not in ("", PI_POINT) and not self._behaviour.formula_summaries:
             rows = self._all_failed(self._unsupported(_NOT_SUPPORTED))
         else:
             events, statistics = self._scan_events(item) if self._by_event else self._scan_curve(item)
@@ -109,7 +109,7 @@ class Summariser:
         types = len(self._types) if self._behaviour.cap_counts_summary_types else 1
         self._call.check_stream_cap("intervals", intervals * types)
 
-    def _scan_events(self, item: ElementAttribute) -> tuple[list[Event], list[Statistics]]:
+    def _scan_events(self, item: InstanceAttribute) -> tuple[list[Event], list[Statistics]]:
         stream = readings.stream_of(self._call, item)
         if self._behaviour.summaries_skip_snapshot:
             stream = readings.WithoutSnapshot(stream)
@@ -134,11 +134,11 @@ class Summariser:
             return (1, 0) if self._descending else (0, 1)
         return (1, 0) if basis.endswith("EarliestEvent") else (0, 1)
 
-    def _scan_curve(self, item: ElementAttribute) -> tuple[list[Event], list[Statistics]]:
+    def _scan_curve(self, item: InstanceAttribute) -> tuple[list[Event], list[Statistics]]:
         source = item.attribute.source
         stepped = self._basis == "TimeWeightedDiscrete"
         if self._basis == "TimeWeighted":
-            stepped = isinstance(source, Static) or source.step
+            stepped = source.step
         stream = readings.stream_of(self._call, item)
         curve = Curve(self._call, stream, self._intervals[0][0], self._intervals[-1][1], stepped)
         return curve.events, [ByTime(list(curve.pieces(start, end)), end - start) for start, end in self._intervals]

@@ -11,12 +11,13 @@ from airflow_provider_patterncache.simulator.af.names import fold
 from airflow_provider_patterncache.simulator.af.objects import (
     AnyAttribute,
     Element,
-    ElementAttribute,
     EventFrame,
     Fixed,
+    InstanceAttribute,
     Template,
     TemplateAttribute,
 )
+from airflow_provider_patterncache.simulator.af.units import Unit, UnitClass
 from airflow_provider_patterncache.simulator.api import addresses, data_references, webids
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Json
@@ -48,7 +49,7 @@ def server(call: Call) -> Fields[Fixed]:
         "ServerVersion": _always("2.10.5.9050"),
         "ServerTime": lambda _: call.time_text(call.now),
         "ExtendedProperties": _always({}),
-        "Links": _links(call, webids.SERVER, Databases="assetdatabases"),
+        "Links": _links(call, webids.SERVER, Databases="assetdatabases", UnitClasses="unitclasses"),
     }
 
 
@@ -61,8 +62,35 @@ def database(call: Call) -> Fields[Fixed]:
     }
 
 
-def category(call: Call) -> Fields[Fixed]:
-    return {**_identity(call, webids.CATEGORY), "Links": _links(call, webids.CATEGORY)}
+def category(call: Call, marker: str) -> Fields[Fixed]:
+    return {**_identity(call, marker), "Links": _links(call, marker)}
+
+
+def unit_class(call: Call) -> Fields[UnitClass]:
+    return {
+        **_identity(call, webids.UNIT_CLASS),
+        "CanonicalUnitName": lambda item: item.units[0].name,
+        "CanonicalUnitAbbreviation": lambda item: item.units[0].abbreviation,
+        "Links": _links(call, webids.UNIT_CLASS, Units="units"),
+    }
+
+
+def unit(call: Call) -> Fields[Unit]:
+    # Nothing in the reply says that a unit has a formula, and that its factors are therefore useless.
+    useless = 1.0 if call.behaviour.formula_unit_factor == "one" else 0.0
+    return {
+        **_identity(call, webids.UNIT),
+        "Abbreviation": attrgetter("abbreviation"),
+        "Factor": lambda item: useless if item.formula else item.canonical_factor,
+        "Offset": lambda item: 0.0 if item.formula else item.to_canonical(0.0),
+        "ReferenceFactor": lambda item: useless if item.formula else item.factor,
+        "ReferenceOffset": attrgetter("offset"),
+        "ReferenceUnitAbbreviation": lambda item: item.reference.abbreviation if item.reference else "",
+        "Links": lambda item: {
+            "Self": addresses.url(call, webids.UNIT, item),
+            "Class": addresses.url(call, webids.UNIT_CLASS, item.unit_class),
+        },
+    }
 
 
 def template(call: Call) -> Fields[Template]:
@@ -139,17 +167,23 @@ def event_frame(call: Call) -> Fields[EventFrame]:
     }
 
 
-def attribute(call: Call) -> Fields[ElementAttribute]:
-    def links(item: ElementAttribute) -> Json:
+def attribute(call: Call) -> Fields[InstanceAttribute]:
+    def links(item: InstanceAttribute) -> Json:
         web_id = addresses.attribute_web_id(call, call.link_form, item)
         own = f"{call.base_url}/attributes/{web_id}"
-        found = {"Self": own, "Element": addresses.url(call, webids.ELEMENT, item.owner), "Value": f"{own}/value"}
-        if not isinstance(item.attribute.source, Static):
+        found = {"Self": own, "Value": f"{own}/value"}
+        if isinstance(item.owner, Element):
+            found["Element"] = addresses.url(call, webids.ELEMENT, item.owner)
+        else:
+            found["EventFrame"] = addresses.url(call, webids.EVENT_FRAME, item.owner)
+        if item.attribute.source.plug_in:
             stream = f"{call.base_url}/streams/{web_id}"
             found |= {"Value": f"{stream}/value", "RecordedData": f"{stream}/recorded"}
         return found
 
-    def attribute_paths(item: ElementAttribute) -> list[str | None]:
+    def attribute_paths(item: InstanceAttribute) -> list[str | None]:
+        if isinstance(item.owner, EventFrame):
+            return [item.path]
         return [path and f"{path}|{item.attribute.path}" for path in call.lookup.paths_of(item.owner)]
 
     return {
@@ -167,19 +201,16 @@ def attribute(call: Call) -> Fields[ElementAttribute]:
 
 
 def attribute_template(call: Call) -> Fields[TemplateAttribute]:
-    def web_id(form: str, item: TemplateAttribute) -> str:
-        return addresses.attribute_web_id(call, form, item, webids.ATTRIBUTE_TEMPLATE)
-
     def default_value(item: TemplateAttribute) -> Any:
         source = item.attribute.source
         return json_value(call, source.value) if isinstance(source, Static) else None
 
     return {
-        "WebId": lambda item: web_id(call.form, item),
+        "WebId": lambda item: addresses.attribute_web_id(call, call.form, item),
         **_attribute_definition(call),
         "DefaultValue": default_value,
         "Links": lambda item: {
-            "Self": f"{call.base_url}/attributetemplates/{web_id(call.link_form, item)}",
+            "Self": f"{call.base_url}/attributetemplates/{addresses.attribute_web_id(call, call.link_form, item)}",
             "ElementTemplate": addresses.url(call, webids.TEMPLATE, item.owner),
         },
     }
@@ -190,6 +221,10 @@ def _attribute_definition(call: Call) -> Fields[AnyAttribute]:
         prefix = fold(item.attribute.path) + "|"
         return any(key.startswith(prefix) for key in item.owner.attributes)
 
+    def unit_name(item: AnyAttribute) -> str:
+        found = call.plant.units.find(item.attribute.source.unit)
+        return found.name if found else item.attribute.source.unit
+
     return {
         "Id": attrgetter("id"),
         "Name": attrgetter("attribute.name"),
@@ -197,7 +232,7 @@ def _attribute_definition(call: Call) -> Fields[AnyAttribute]:
         "Path": attrgetter("path"),
         "Type": attrgetter("attribute.source.type"),
         "TypeQualifier": _always(""),
-        "DefaultUnitsName": attrgetter("attribute.source.unit"),
+        "DefaultUnitsName": unit_name,
         "DefaultUnitsNameAbbreviation": attrgetter("attribute.source.unit"),
         "DataReferencePlugIn": lambda item: data_references.plug_in(call, item.attribute.source),
         "ConfigString": lambda item: data_references.config_string(call, item.attribute.source),
@@ -206,7 +241,7 @@ def _attribute_definition(call: Call) -> Fields[AnyAttribute]:
         "IsHidden": attrgetter("attribute.source.hidden"),
         "IsManualDataEntry": _always(False),
         "HasChildren": has_children,
-        "CategoryNames": _always(()),
+        "CategoryNames": attrgetter("attribute.source.categories"),
         "TraitName": _always(""),
         **call.unused("WebException"),
     }

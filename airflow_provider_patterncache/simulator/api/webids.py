@@ -16,16 +16,24 @@ TEMPLATE = "ET"
 CATEGORY = "EC"
 EVENT_FRAME = "Fm"
 POINT = "DP"
+UNIT = "Ut"
+UNIT_CLASS = "UC"
+ATTRIBUTE_CATEGORY = "AC"
 ATTRIBUTE = "AbE"
+FRAME_ATTRIBUTE = "AbF"
 ATTRIBUTE_TEMPLATE = "ATE"
 
 TOKEN_LENGTH = 22
-_TOKENS_AFTER_SERVER = {SERVER: 0, ATTRIBUTE: 2}
+_TOKENS_AFTER_SERVER = {SERVER: 0, ATTRIBUTE: 2, FRAME_ATTRIBUTE: 2}
 
 
 def own_token(marker: str, item: Named) -> str:
     """What follows the server's token: nothing, in the WebID of the server itself."""
     return "" if marker == SERVER else item.token
+
+
+def has_marker(web_id: str, marker: str) -> bool:
+    return web_id.startswith(marker, 2)
 
 
 def encode(form: str, marker: str, server: str, tokens: str, path: str) -> str:
@@ -41,7 +49,7 @@ def decode(web_id: str, marker: str, server: str) -> tuple[str | None, str | Non
     """Give the object's tokens and its folded path. Either is ``None`` if the WebID does not supply it."""
     form, payload = web_id[:1], web_id[2 + len(marker) :]
     length = TOKEN_LENGTH * _TOKENS_AFTER_SERVER.get(marker, 1)
-    if web_id.startswith(marker, 2) and web_id[1] == "1":
+    if has_marker(web_id, marker) and web_id[1] == "1":
         if form in "LD" and len(payload) == length:
             return payload, None
         end = TOKEN_LENGTH + length

@@ -4,6 +4,7 @@ from airflow_provider_patterncache.simulator.af.objects import OwnedAttribute
 from airflow_provider_patterncache.simulator.api import paging, views, webids
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Reply
+from airflow_provider_patterncache.simulator.api.routes import filters
 from airflow_provider_patterncache.simulator.api.routes.multiple import look_up_each
 
 
@@ -20,20 +21,12 @@ def multiple(call: Call) -> Reply:
 
 
 def of_element(call: Call, web_id: str) -> Reply:
-    owner, parameters = call.lookup.element(web_id), call.parameters
-    parameters.refuse("categoryName", "templateName", "trait", "traitCategory")
-    nested, hidden, excluded = map(parameters.flag, ("searchFullHierarchy", "showHidden", "showExcluded"))
-    matches = parameters.wildcard("nameFilter", call.lookup.fold)
-    value_type = parameters.text("valueType").lower()
-    found = [
-        OwnedAttribute(owner, each)
-        for each in owner.attributes.values()
-        if (nested or "|" not in each.path)
-        and (hidden or not each.source.hidden)
-        and (excluded or not each.source.excluded)
-        and (not matches or matches(each.name))
-        and (not value_type or each.source.type.lower() == value_type)
-    ]
+    found = filters.attributes_of(call, call.lookup.element(web_id))
+    return paging.page(call, views.attribute(call), paging.ordered(call, found))
+
+
+def of_event_frame(call: Call, web_id: str) -> Reply:
+    found = filters.attributes_of(call, call.lookup.event_frame(web_id))
     return paging.page(call, views.attribute(call), paging.ordered(call, found))
 
 

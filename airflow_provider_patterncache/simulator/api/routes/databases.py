@@ -1,6 +1,6 @@
 """The server, its database, and the database's library of templates and categories."""
 
-from airflow_provider_patterncache.simulator.api import paging, views
+from airflow_provider_patterncache.simulator.api import paging, views, webids
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Reply
 
@@ -46,4 +46,10 @@ def templates(call: Call, web_id: str) -> Reply:
 
 def categories(call: Call, web_id: str) -> Reply:
     call.lookup.database(web_id)
-    return call.many(views.category(call), [each for _, each in sorted(call.plant.categories.items())])
+    return call.many(views.category(call, webids.CATEGORY), [each for _, each in sorted(call.plant.categories.items())])
+
+
+def attribute_categories(call: Call, web_id: str) -> Reply:
+    call.lookup.database(web_id)
+    found = [each for _, each in sorted(call.plant.attribute_categories.items())]
+    return call.many(views.category(call, webids.ATTRIBUTE_CATEGORY), found)

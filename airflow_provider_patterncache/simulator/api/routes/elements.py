@@ -1,14 +1,14 @@
 """Find and list elements."""
 
 from airflow_provider_patterncache.simulator.af.objects import Element
-from airflow_provider_patterncache.simulator.api import paging, views
+from airflow_provider_patterncache.simulator.api import lies, paging, views
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import Reply
-from airflow_provider_patterncache.simulator.api.routes.filters import by_name_template_and_category
+from airflow_provider_patterncache.simulator.api.routes.filters import Names, by_name_template_and_category
 from airflow_provider_patterncache.simulator.api.routes.multiple import look_up_each
 
 _ELEMENT_TYPES = ("Any", "None", "Other", "Node", "Measurement", "Flow", "Transfer", "Boundary", "PIPoint")
-# A listing is cached under these, so every parameter that ``_search`` reads has to be here.
+# A listing is cached under these, so every parameter that ``search`` reads has to be here.
 _SEARCH_PARAMETERS = (
     "searchFullHierarchy",
     "nameFilter",
@@ -55,10 +55,10 @@ def paths(call: Call, web_id: str) -> Reply:
 
 def _list_below(call: Call, top: Element) -> Reply:
     if call.behaviour.shuffle_name_ties:
-        elements = _search(call, top)
+        elements = search(call, top, Names())
     else:
         key = (top, call.behaviour, *map(call.parameters.text, _SEARCH_PARAMETERS))
-        elements = call.plant.listing(key, lambda: _search(call, top))
+        elements = call.plant.listing(key, lambda: search(call, top, Names()))
     fields = views.element(call)
     if call.behaviour.path_follows_listing and not call.parameters.flag("searchFullHierarchy"):
         fields = {**fields, "Path": lambda child: f"{top.path}\\{child.name}"}
@@ -68,14 +68,14 @@ def _list_below(call: Call, top: Element) -> Reply:
     return reply
 
 
-def _search(call: Call, top: Element) -> list[Element]:
-    found = [each for each in by_name_template_and_category(call, _scope(call, top)) if not each.hidden]
-    if matches := call.parameters.wildcard("descriptionFilter", call.lookup.fold):
+def search(call: Call, top: Element, names: Names) -> list[Element]:
+    found = [each for each in by_name_template_and_category(call, _scope(call, top), names) if not each.hidden]
+    if matches := call.parameters.wildcard(names.description, call.lookup.fold):
         found = [each for each in found if matches(each.description)]
     # Every simulated element is of the type None.
     if call.parameters.choice("elementType", *_ELEMENT_TYPES) not in ("Any", "None"):
         found = []
-    return paging.ordered(call, found, Type=lambda _: 0)
+    return paging.ordered(call, lies.about_elements(call, found), Type=lambda _: 0)
 
 
 def _scope(call: Call, top: Element) -> list[Element]:

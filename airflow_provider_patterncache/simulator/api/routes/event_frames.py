@@ -8,7 +8,7 @@ from airflow_provider_patterncache.simulator.af.times import END_OF_TIME
 from airflow_provider_patterncache.simulator.api import paging, views
 from airflow_provider_patterncache.simulator.api.call import Call
 from airflow_provider_patterncache.simulator.api.messages import ApiError, Reply
-from airflow_provider_patterncache.simulator.api.routes.filters import by_name_template_and_category
+from airflow_provider_patterncache.simulator.api.routes.filters import Names, by_name_template_and_category
 from airflow_provider_patterncache.simulator.api.routes.multiple import look_up_each
 
 _RANGE_MODES: dict[str, Callable[[EventFrame, int, int], bool]] = {
@@ -35,13 +35,16 @@ def multiple(call: Call) -> Reply:
 
 def of_database(call: Call, web_id: str) -> Reply:
     call.lookup.database(web_id)
+    return paging.page(call, views.event_frame(call), search(call, Names()))
+
+
+def search(call: Call, names: Names) -> list[EventFrame]:
     call.parameters.refuse("severity", "isAcknowledged", "canBeAcknowledged")
     nested = call.parameters.flag("searchFullHierarchy")
     frames = [frame for frame in call.plant.event_frames if nested or not frame.parent]
-    frames = _by_referenced_element(call, by_name_template_and_category(call, frames))
+    frames = _by_referenced_element(call, by_name_template_and_category(call, frames, names))
     mode = call.parameters.choice("searchMode", *_RANGE_MODES, *_DIRECTED_MODES)
-    search = _in_range if mode in _RANGE_MODES else _in_direction
-    return paging.page(call, views.event_frame(call), search(call, frames, mode))
+    return (_in_range if mode in _RANGE_MODES else _in_direction)(call, frames, mode)
 
 
 def _in_range(call: Call, frames: list[EventFrame], mode: str) -> list[EventFrame]:
