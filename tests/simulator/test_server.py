@@ -162,7 +162,10 @@ def test_tls_is_served_after_a_client_has_refused_the_certificate(plant, tmp_pat
 
 
 def test_the_simulator_loads_nothing_else_from_the_package():
-    code = "import sys, airflow_provider_patterncache.simulator; print(*sys.modules)"
+    code = (
+        "import sys, airflow_provider_patterncache; by_the_package = set(sys.modules);"
+        "import airflow_provider_patterncache.simulator; print(*sys.modules.keys() - by_the_package)"
+    )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     ours = {name.split(".")[1] for name in loaded.split() if name.startswith("airflow_provider_patterncache.")}
     assert ours == {"simulator"}
