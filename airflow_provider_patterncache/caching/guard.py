@@ -1,69 +1,95 @@
-"""The removal guard. Lost permission looks just like deletion, so a sudden loss is not published."""
+"""The removal guard. Lost permission looks just like deletion, so a large loss waits for a person to accept it."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator
+import logging
+from collections.abc import Sequence
+from datetime import datetime
 
-from airflow_provider_patterncache.definitions.pattern import Pattern
-from airflow_provider_patterncache.matching.chunk import Chunk
-from airflow_provider_patterncache.matching.match import Layout, Match
-from airflow_provider_patterncache.store.records import Build, Report
+from airflow_provider_patterncache.caching.differences import differences
+from airflow_provider_patterncache.caching.features import features_of
+from airflow_provider_patterncache.caching.losses import Loss, large_losses, same_keys
+from airflow_provider_patterncache.exceptions import RemovalGuardError
+from airflow_provider_patterncache.resources import Resources
+from airflow_provider_patterncache.store.records import Build, Origin
+from airflow_provider_patterncache.store.store import Store
 
-_FEWEST = 3
+log = logging.getLogger(__name__)
 
-
-def count_filled(chunk: Chunk, layout: Layout) -> Counter[str]:
-    """The matches that have each role, attribute and value, as in ``Report.filled``."""
-    filled: Counter[str] = Counter()
-    for role, aliases in layout.aliases.items():
-        column = chunk.columns[role]
-        filled[role] = column.count([True] * len(column.elements))
-        for alias, has_value in aliases.items():
-            found = [element.attributes[alias] for element in column.elements]
-            filled[f"{role}__{alias}"] = column.count([a is not None for a in found])
-            if has_value:
-                values = [a is not None and a.value is not None for a in found]
-                filled[f"{role}__{alias}__value"] = column.count(values)
-    return filled
+_LISTED = 10
+_AUTOMATIC_RUNS = ("scheduled__", "asset_triggered__", "backfill__")  # Airflow keeps these run ids for itself
 
 
-def empty_features(match: Match) -> set[str]:
-    """What the match lacks, named as in ``Report.filled``."""
-    return {
-        column.removesuffix("__id").removesuffix("__web_id")
-        for column, cell in match.row().items()
-        if cell is None and column.endswith(("__id", "__web_id", "__value"))
-    }
+def guard(resources: Resources, current: Build, build: Build, accept_removals: bool | str) -> None:
+    """
+    Let the build follow the current one, with which it has been compared, or refuse it.
+
+    :param accept_removals: The id of the held-back build whose losses are accepted, or true for ``last_shown``.
+    :raises RemovalGuardError: it loses too much, and that has not been accepted.
+    """
+    losses = large_losses(resources, current, build)
+    if not losses:
+        return
+    if not accept_removals:
+        raise _held_back(build, losses)
+    accepted = _accepted(resources, build, accept_removals)
+    if accepted is None:
+        raise _held_back(build, losses, "The acceptance is for no build that is held back now.")
+    if not same_keys(accepted, build):
+        raise _held_back(build, losses, f"The pattern has been edited since the accepted build, {accepted.id}.")
+    if more := _beyond(resources.store, accepted, build, losses):
+        raise _held_back(build, losses, f"Beyond the accepted build, {accepted.id}, it would {_in_words(more)}.")
+    log.info("the removals of build %s are accepted, so this one may %s", accepted.id, _in_words(losses))
 
 
-def objections(previous: Build, pattern: Pattern, matches: int, report: Report) -> list[str]:
-    """What a build with this report would take away from the previous one, beyond ``max_removed``."""
-    before = previous.built_from
-    if before.selection != pattern.selection:
-        return []
+def last_shown(resources: Resources, pattern: str, asked_at: datetime) -> Build | None:
+    """
+    The build that someone means who accepts the removals at that time without naming one.
 
-    def too_many(lost: int, had: int) -> bool:
-        return lost >= _FEWEST and lost * 100 > had * pattern.settings.max_removed
-
-    # With other key roles every key is new, and only the counts can be compared.
-    removed = report.removed if before.key_roles == pattern.key_roles else previous.matches - matches
-    if too_many(removed, previous.matches):
-        return [f"remove {removed:,} of {previous.matches:,} matches"]
-    found = []
-    for feature, what in _comparable_features(before, pattern):
-        had = previous.report.filled.get(feature, 0)
-        if too_many(lost := max(had - report.filled.get(feature, 0), report.emptied.get(feature, 0)), had):
-            found.append(f"empty {what} in {lost:,} of the {had:,} matches that have it")
-    return found
+    That is the last held-back build that was started by hand, or else the one that raised the alarm. Scheduled
+    builds go on while a person looks into it, and may have lost more.
+    """
+    if not _is_by_hand(resources.origin):
+        return None
+    held = [build for build in resources.store.builds.held_back(pattern) if build.built_at <= asked_at]
+    shown = held[:1] + [build for build in held if _is_by_hand(build.origin)]
+    return shown[-1] if shown else None
 
 
-def _comparable_features(before: Pattern, pattern: Pattern) -> Iterator[tuple[str, str]]:
-    for name, role in pattern.filled_roles.items():
-        yield name, f"role '{name}'"
-        for alias, spec in role.attributes.items():
-            earlier = before.roles[name].attributes.get(alias)
-            if earlier and earlier.path.lower() == spec.path.lower():
-                yield f"{name}__{alias}", f"attribute '{spec.path}' of role '{name}'"
-                if spec.value:
-                    yield f"{name}__{alias}__value", f"the value of '{spec.path}' of role '{name}'"
+def _is_by_hand(origin: Origin) -> bool:
+    return not (origin.run_id or "").startswith(_AUTOMATIC_RUNS)
+
+
+def _accepted(resources: Resources, build: Build, accept_removals: bool | str) -> Build | None:
+    builds = resources.store.builds
+    if isinstance(accept_removals, str):
+        return next((held for held in builds.held_back(build.pattern) if held.id == accept_removals), None)
+    # A run that is cleared asks again, but nobody has looked again.
+    return last_shown(resources, build.pattern, builds.run_began_at(build))
+
+
+def _beyond(store: Store, accepted: Build, build: Build, losses: Sequence[Loss]) -> list[Loss]:
+    """Of what was objected to, not one more may go. The rest has its usual allowance."""
+    compared, objected = differences(store, accepted, build), {loss.feature for loss in losses}
+    further = [Loss.between(feature, accepted, build, compared) for feature in features_of(build.built_from)]
+    strictly = [loss for loss in further if loss.feature in objected and loss.lost > 0]
+    return strictly or [loss for loss in further if loss.is_too_large]
+
+
+def _in_words(losses: Sequence[Loss]) -> str:
+    return " and ".join(map(str, losses))
+
+
+def _held_back(build: Build, losses: Sequence[Loss], despite: str = "") -> RemovalGuardError:
+    report = build.report
+    lines = [
+        f"build {build.id} of '{build.pattern}' was not published: it would {_in_words(losses)}, and max_removed "
+        f"is {build.built_from.settings.max_removed:g}%. Readers keep the build before. {despite}".rstrip(),
+        "Check what the login may read in AF. If this is right, accept the removals on the page or the DAG's "
+        f"Trigger form, or run: patterncache build {build.pattern} --accept-build {build.id}",
+    ]
+    if report.removals:
+        lines += ["These would go:", *report.removals[:_LISTED]]
+        if report.removed > _LISTED:
+            lines.append(f"and {report.removed - _LISTED:,} more")
+    return RemovalGuardError("\n  ".join(lines))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import TaskGroup
 
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.definitions.pattern import Definition
 from airflow_provider_patterncache.environment.settings import find_pattern, map_limit
 from airflow_provider_patterncache.exceptions import ConfigurationError
@@ -44,17 +45,25 @@ class _PublishingTask(_BuildTask):
         self._outlet = outlet(self.pattern)
         self.outlets = [*self.outlets, self._outlet]
 
-    def accepts_removals(self, name: str, context: Context) -> bool:
-        # The page's button names its cache, as one DAG may build several.
-        if "dag_run" in context and (context["dag_run"].conf or {}).get("accept_removals_of") == name:
-            return True
-        given = {
-            str(value).lower()
-            for value in (self.accept_removals, context.get("params", {}).get("accept_removals", False))
-        }
-        if unclear := given - {"true", "false"}:
-            raise ConfigurationError(f"accept_removals must be true or false, not '{unclear.pop()}'")
-        return "true" in given
+    def acceptance(self, resources: Resources, name: str, context: Context) -> Any:
+        """The id of the held-back build that the task or its run accepts, or false."""
+        from airflow_provider_patterncache.caching.guard import last_shown
+        from airflow_provider_patterncache.store.builds import BUILD_ID
+
+        run = context.get("dag_run")
+        # The page's button uses a key of its own, as the DAG's param may take only true or false.
+        from_page = (run.conf or {}).get("accept_removals_of") if run else None
+        given = (from_page, context.get("params", {}).get("accept_removals"), self.accept_removals)
+        for value in (str(value) for value in given if value):
+            if BUILD_ID.fullmatch(value):
+                return value
+            if value.lower() == "true":
+                # Dated by the trigger, which clearing the run does not move.
+                shown = last_shown(resources, name, run.run_after if run else clock.now())
+                return shown.id if shown else False
+            if value.lower() != "false":
+                raise ConfigurationError(f"accept_removals must be true, false or a build's id, not '{value}'")
+        return False
 
     def announce(self, resources: Resources, build: Build, context: Context) -> Reference:
         builds = resources.store.builds
@@ -83,8 +92,8 @@ class PatternCacheBuildOperator(_PublishingTask):
     Builds a cache in one task and returns a reference to the build. Mapped, it finishes and stores one slice.
 
     :param pattern: A pattern, or its name in ``[patterncache] definitions`` (templated).
-    :param accept_removals: Publish even if the removal guard objects (templated). The run's
-        ``accept_removals`` param does the same.
+    :param accept_removals: Accept the losses of the held-back build with that id or, if true, of the one last
+        shown before the run was triggered by hand (templated). The run's ``accept_removals`` param does the same.
     :param build_slice: One of the slices that ``PatternCachePlanOperator`` returns.
     """
 
@@ -106,7 +115,7 @@ class PatternCacheBuildOperator(_PublishingTask):
             write_slice(resources, self.build_slice)
             return None
         pattern = find_pattern(self.pattern)
-        build = build_whole(resources, pattern, accept_removals=self.accepts_removals(pattern.name, context))
+        build = build_whole(resources, pattern, accept_removals=self.acceptance(resources, pattern.name, context))
         return self.announce(resources, build, context)
 
 
@@ -123,7 +132,7 @@ class PatternCachePublishOperator(_PublishingTask):
         from airflow_provider_patterncache.caching.publish import publish
 
         planned = resources.store.builds.get(self.slices[0]["build_id"])
-        build = publish(resources, planned.id, accept_removals=self.accepts_removals(planned.pattern, context))
+        build = publish(resources, planned.id, accept_removals=self.acceptance(resources, planned.pattern, context))
         return self.announce(resources, build, context)
 
 

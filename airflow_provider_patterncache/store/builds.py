@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 from collections.abc import Callable
 from datetime import datetime
@@ -17,6 +18,7 @@ from airflow_provider_patterncache.store.records import Build, Origin, Outcome, 
 from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import bookmarks, builds, caches
 
+BUILD_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{8}")
 _FAILURES = (Outcome.FAILED, Outcome.HELD_BACK)
 _BY_ID = sa.select(builds).filter_by(id=sa.bindparam("id"))
 _CURRENT = (
@@ -68,8 +70,31 @@ class Builds:
     def history(self, pattern: str, limit: int = 20) -> list[Build]:
         """The latest builds, newest first."""
         wanted = sa.select(builds).filter_by(pattern=pattern).where(builds.c.outcome != Outcome.STAGED)
+        return self._all(wanted.order_by(builds.c.number.desc()).limit(limit))
+
+    def published(self, pattern: str, since: datetime) -> list[Build]:
+        """Those that are still on record, oldest first."""
+        wanted = sa.select(builds).filter_by(pattern=pattern, outcome=Outcome.PUBLISHED)
+        return self._all(wanted.where(builds.c.finished_at >= since).order_by(builds.c.number))
+
+    def held_back(self, pattern: str) -> list[Build]:
+        """Those that came after the current build, oldest first."""
+        current = self.current(pattern)
+        wanted = sa.select(builds).filter_by(pattern=pattern, outcome=Outcome.HELD_BACK)
+        later = builds.c.number > (current.build.number if current else 0)
+        return self._all(wanted.where(later).order_by(builds.c.number))
+
+    def run_began_at(self, build: Build) -> datetime:
+        """When the build's DAG run first tried to build this cache. Outside a run, when the build began."""
+        origin = build.origin
+        if origin.run_id is None:
+            return build.started_at
+        same_run = {"pattern": build.pattern, "dag_id": origin.dag_id, "run_id": origin.run_id}
+        return self._all(sa.select(builds).filter_by(**same_run).order_by(builds.c.number).limit(1))[0].started_at
+
+    def _all(self, wanted: sa.Select[Any]) -> list[Build]:
         with self._sql.read() as connection:
-            return list(map(as_build, connection.execute(wanted.order_by(builds.c.number.desc()).limit(limit))))
+            return list(map(as_build, connection.execute(wanted)))
 
     def record(self, build: Build, amend: Callable[[Report], None] | None = None, **values: Any) -> Build:
         """Note progress: new values, and an amendment to the report, which other tasks amend too."""

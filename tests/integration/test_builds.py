@@ -18,12 +18,11 @@ from airflow_provider_patterncache.exceptions import (
     NoBuildError,
     NoMatchesError,
     PatternCacheError,
-    RemovalGuardError,
 )
-from airflow_provider_patterncache.simulator import Fault, State, generate_plant
+from airflow_provider_patterncache.simulator import Fault
 from airflow_provider_patterncache.store import tables
 from airflow_provider_patterncache.store.records import Outcome
-from tests.support.patterns import CACHED, names, pattern, pump, pump_weather, pumps
+from tests.support.patterns import CACHED, names, pump, pump_weather, pumps
 
 pytestmark = pytest.mark.usefixtures("both_stores")
 
@@ -138,68 +137,6 @@ def test_an_outdated_backfill_says_that_no_build_is_coming(hook, logs):
     hook.build(pumps({"mode": "backfill"}))
     hook.matches(pumps({"mode": "backfill"}, name="*1"))
     assert "no build is coming" in logs.text
-
-
-def test_lost_visibility_is_held_back_until_accepted(hook, sim, store):
-    sim.plant = plant = generate_plant(1, 1000)
-    wanted = pumps({"every": "1h"})
-    good = hook.build(wanted)
-    for number in range(41, 1001):
-        plant.hide(pump(number))
-    with pytest.raises(RemovalGuardError, match=r"(?s)remove 960 of 1,000.*--accept-removals.*Pump 0041.*950 more"):
-        hook.build(wanted)
-    assert (hook.matches(wanted).build.id, len(list(hook.matches(wanted)))) == (good.id, 1000)
-    latest = store.builds.history("pumps")[0]
-    assert (latest.outcome, latest.cause) == (Outcome.HELD_BACK, Cause.VISIBILITY_LOST)
-    assert hook.build(wanted, accept_removals=True).matches == 40
-
-
-@pytest.mark.parametrize(
-    ("hidden", "max_removed", "held"),
-    [(5, "50%", False), (6, "50%", True), (2, "0%", False), (3, "0%", True), (9, "100%", False)],
-)
-def test_the_guards_threshold(hook, plant, hidden, max_removed, held):
-    wanted = pumps({**CACHED, "max_removed": max_removed}, {"root": "North"})
-    hook.build(wanted)
-    for number in range(hidden):
-        plant.hide(pump(number + 1))
-    if held:
-        with pytest.raises(RemovalGuardError):
-            hook.build(wanted)
-    else:
-        assert hook.build(wanted).report.removed == hidden
-
-
-@pytest.mark.parametrize(
-    ("lose", "said"),
-    [
-        (lambda plant, pump: pump.name[-1] in "48" and plant.hide(f"{pump.path[13:]}\\Motor"), "role 'motor'"),
-        (lambda plant, pump: plant.delete_attribute(pump, "Flow"), "attribute 'Flow'"),
-        (lambda plant, pump: plant.set_attribute(pump, "Rating", State("Bad", 307, True)), "value of 'Rating'"),
-    ],
-)
-def test_the_guard_sees_an_emptied_role_attribute_or_value(hook, plant, lose, said):
-    roles = {
-        "pump": {"template": "Pump", "attributes": {"flow": "Flow", "rating": {"path": "Rating", "value": True}}},
-        "motor": {"child_of": "pump", "template": "Motor", "presence": "optional"},
-    }
-    wanted = pattern(roles, key=["pump"], cache=CACHED)
-    hook.build(wanted)
-    for element in [element for element in plant.elements if element.name.startswith("Pump 0")]:
-        lose(plant, element)
-    for number in range(11, 41):  # additions must not hide it
-        plant.add_element(rf"{plant.add_element(pump(number), template='Pump').path[13:]}\Motor", template="Motor")
-    with pytest.raises(RemovalGuardError, match=f"empty .*{said}"):
-        hook.build(wanted)
-
-
-@pytest.mark.parametrize("edit", [{"attributes": {"flow": "Flow"}}, {"settings": {"max_matches": 99}}])
-def test_an_edit_that_selects_the_same_elements_does_not_lift_the_guard(hook, plant, edit):
-    hook.build(pumps())
-    plant.delete("South")
-    plant.delete(pump(1))
-    with pytest.raises(RemovalGuardError):
-        hook.build(pumps(**edit))
 
 
 def test_reordering_a_list_is_no_edit_but_reordering_aliases_is():

@@ -20,7 +20,8 @@ COMMANDS = (
     )),
     Command("build", "matches", "Build a cache, without a scheduler", (
         NAME,
-        switch("--accept-removals", "publish even if the removal guard objects"),
+        switch("--accept-removals", "accept the losses of the held-back build that was last shown"),
+        option("--accept-build", dest="accept_removals", default=False, metavar="ID", help="or of this one"),
     )),
     Command("matches", "matches", "Print every match", (NAME, MODE)),
     Command("status", "operate", "Show the caches' states, or one cache with its recent builds", (

@@ -91,20 +91,20 @@ async function callAirflow(method, route, body) {
 }
 
 // Returns what happened in words, or nothing if the user thought better of it.
-async function act(action, { name, dag, paused }) {
+async function act(action, { name, dag, paused }, build) {
   const route = encodeURIComponent(dag);
   const setPaused = (value) => callAirflow("PATCH", `${route}?update_mask=is_paused`, { is_paused: value });
   if (action === "pause" || action === "resume") {
     await setPaused(action === "pause");
     return `${dag} is ${action}d.`;
   }
-  const question = `Build ${name} again and publish it whatever it removes? Readers will lose those matches.`;
+  const question = `Build ${name} again and accept the losses that are shown? If it loses any more, it is held back again.`;
   if (action === "accept" && !(await confirmed(question, "Accept and rebuild"))) return "";
   if (paused !== undefined) {
     if (!(await confirmed(`${dag} is paused, so a build would stay queued.`, "Resume and rebuild"))) return "";
     await setPaused(false);
   }
-  const conf = action === "accept" ? { accept_removals_of: name } : {};
+  const conf = action === "accept" ? { accept_removals_of: build } : {};
   await callAirflow("POST", `${route}/dagRuns`, { logical_date: null, conf });
   return `A run of ${dag} is queued.`;
 }
@@ -116,7 +116,7 @@ async function onClick(event) {
     if (!opened.delete(cache.name)) opened.add(cache.name);
     await refresh();
   } else if (target?.dataset.action) {
-    await act(target.dataset.action, cache).then(
+    await act(target.dataset.action, cache, target.dataset.build).then(
       (done) => say(done, "success"),
       (error) => say(error.message, "failure"),
     );
