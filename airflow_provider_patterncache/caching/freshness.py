@@ -13,7 +13,7 @@ def why_outdated(build: Build, pattern: Pattern, endpoint: str) -> str | None:
     if build.built_from.fingerprint != pattern.fingerprint:
         return "the pattern was edited after it was built"
     if build.endpoint != endpoint:
-        return f"connection '{pattern.conn_id}' has had another host or login since it was built"
+        return f"connection '{pattern.conn_id}' has had another host, login or asset server since it was built"
     return None
 
 

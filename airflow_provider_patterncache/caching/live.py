@@ -25,7 +25,7 @@ def search(pattern: Pattern, database: AfDatabase) -> Resolution:
 def finish(pattern: Pattern, database: AfDatabase, drafts: Iterable[Chunk]) -> Generator[Chunk, None, None]:
     """The whole chunks in order, reading the attributes of a few at a time."""
     finisher = Finisher(pattern, database)
-    if any(role.attributes for role in pattern.roles.values()):
+    if finisher.asks_af:
         yield from ordered_map(finisher, drafts, database.endpoint.max_requests)
     else:  # with nothing to wait for, threads would only get in each other's way
         yield from map(finisher, drafts)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from airflow_provider_patterncache.definitions.fields import split_database
 from airflow_provider_patterncache.definitions.loading import Patterns, read_patterns
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError
@@ -44,7 +45,7 @@ def export_plant(file: str, database: str | None = None) -> Plant:
     from airflow_provider_patterncache.simulator import ExportError, load_export
 
     try:
-        return load_export(file, *(database.strip("\\").split("\\")[:2] if database else ()))
+        return load_export(file, *(split_database(database) if database else ()))
     except ExportError as error:
         raise ConfigurationError(str(error)) from error
 

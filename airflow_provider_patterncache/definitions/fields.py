@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any
 
+from more_itertools import unique_everseen
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
 
 from airflow_provider_patterncache.basics.times import describe_duration, parse_duration
@@ -63,6 +64,17 @@ def one_or_many(typed: object) -> object:
     return typed if isinstance(typed, list | tuple) else [typed]
 
 
+def short_for(key: str, list_key: str | None = None) -> Callable[[object], object]:
+    """Lets a bare value, or a bare list, stand for the mapping that has it under that key."""
+
+    def expand(typed: object) -> object:
+        if isinstance(typed, Mapping | Model):
+            return typed
+        return {list_key if list_key and isinstance(typed, list | tuple) else key: typed}
+
+    return expand
+
+
 def checked_name(name: str, *, wildcards: bool = False) -> str:
     """Refuse what AF forbids in a name: PI Web API would read it as a filter or a separator."""
     forbidden = r"""[\x00-\x1f;{}\[\]|`"\\""" + ("]" if wildcards else "*?]")
@@ -82,9 +94,16 @@ def element_path(path: str) -> str:
 
 
 def database_path(path: str) -> str:
-    if not re.fullmatch(r"\\\\[^\\]+\\[^\\]+\\?", path.strip()):
-        raise ValueError(f"'{path}' is not a database path; write it like \\\\AF01\\Water")
+    """In full, or a bare name."""
+    if not re.fullmatch(r"(\\\\[^\\]+\\)?[^\\]+\\?", path.strip()):
+        raise ValueError(f"'{path}' is not a database; write it like \\\\AF01\\Water, or just Water")
     return element_path(path)
+
+
+def split_database(path: str) -> tuple[str | None, str]:
+    """The asset server, unless the name is bare, and the database."""
+    server, _, name = path.removeprefix("\\\\").rpartition("\\")
+    return server or None, name
 
 
 def attribute_path(path: str) -> str:
@@ -97,13 +116,23 @@ def _positive(duration: timedelta) -> timedelta:
     return duration
 
 
+def _each_once(check: Callable[[str], str]) -> Callable[[tuple[str, ...]], tuple[str, ...]]:
+    return lambda texts: tuple(unique_everseen(map(check, texts), key=str.lower))
+
+
+def _alone_or_listed(texts: tuple[str, ...]) -> str | tuple[str, ...]:
+    return texts[0] if len(texts) == 1 else texts
+
+
 Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=Scalar)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many, json_schema_input_type=Scalar | list[Scalar])]
 Name = Annotated[Text, AfterValidator(checked_name)]
 Wildcard = Annotated[Text, AfterValidator(lambda name: checked_name(name, wildcards=True))]
 ElementPath = Annotated[Text, AfterValidator(element_path)]
-DatabasePath = Annotated[str, AfterValidator(database_path)]
+DatabasePath = Annotated[Text, AfterValidator(database_path)]
 AttributePath = Annotated[Text, AfterValidator(attribute_path)]
+AlternativeNames = Annotated[Texts, AfterValidator(_each_once(checked_name)), PlainSerializer(_alone_or_listed)]
+AlternativePaths = Annotated[Texts, AfterValidator(_each_once(attribute_path)), PlainSerializer(_alone_or_listed)]
 Duration = Annotated[
     timedelta,
     BeforeValidator(parse_duration, json_schema_input_type=str),

@@ -11,8 +11,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from airflow_provider_patterncache.basics.wording import suggest
+from airflow_provider_patterncache.basics.wording import listed, suggest
 from airflow_provider_patterncache.definitions.document import Document
+from airflow_provider_patterncache.definitions.families import Family
 from airflow_provider_patterncache.definitions.fields import Location, Mistakes
 from airflow_provider_patterncache.definitions.frames import TimeFramePattern
 from airflow_provider_patterncache.definitions.pattern import Pattern
@@ -22,6 +23,11 @@ log = logging.getLogger(__name__)
 
 AnyPattern = Pattern | TimeFramePattern
 
+_NOT_TYPED = {
+    "name": "a pattern's name is the key that it is written under",
+    "family": "a pattern gets its 'family' from 'databases'",
+    "label": "a pattern gets its 'label' from 'databases'",
+}
 _EXPECTED = {
     "string_type": "one piece of text",
     "dict_type": "keys and values",
@@ -50,6 +56,8 @@ class Patterns(Mapping[str, AnyPattern]):
             return self._patterns[name]
         if name in self.errors:
             raise self.errors[name]
+        if members := [found.name for found in self.values() if found.family == name]:
+            raise UnknownNameError(f"'{name}' has several databases, each a pattern of its own: {listed(members)}")
         unread = [str(error) for subject, error in self.errors.items() if "." in subject]
         hint = "; it may be in a file with mistakes:\n" + "\n".join(unread) if unread else suggest(name, self)
         raise UnknownNameError(f"unknown pattern '{name}'{hint}")
@@ -89,17 +97,23 @@ def read_patterns(path: Path) -> Patterns:
         except DefinitionError as error:
             problems[file.name] += error.problems
             continue
+        definitions = _definitions(document, problems[file.name])
+        doubts: dict[str | int | None, list[Problem]] = defaultdict(list)
         for at, doubt in document.doubts:
-            problems[str(at[1]) if len(at) > 1 and at[0] == "patterns" else file.name].append(doubt)
-        for name, typed in _definitions(document, problems[file.name]).items():
-            here = document.problem(("patterns", name), "")
-            if (first := first_seen.setdefault(name, here)) is not here:
-                message = f"'{name}' is already defined at {first.file}:{first.line}; rename one"
-                problems[name].append(here._replace(message=message))
-            try:
-                sound[name] = _pattern(document, name, typed)
-            except DefinitionError as error:
-                problems[name] += error.problems
+            is_in_one = len(at) > 1 and at[0] == "patterns" and at[1] in definitions
+            doubts[at[1] if is_in_one else None].append(doubt)
+        problems[file.name] += doubts[None]
+        for written, typed in definitions.items():
+            here = document.problem(("patterns", written), "")
+            for name, outcome in _outcomes(document, written, typed):
+                problems[name] += doubts[written]
+                if (first := first_seen.setdefault(name, here)) is not here:
+                    message = f"'{name}' is already defined at {first.file}:{first.line}; rename one"
+                    problems[name].append(here._replace(message=message))
+                if isinstance(outcome, list):
+                    problems[name] += outcome
+                else:
+                    sound[name] = outcome
     errors = {subject: DefinitionError(sorted(found)) for subject, found in problems.items() if found}
     return Patterns({name: pattern for name, pattern in sound.items() if name not in errors}, errors)
 
@@ -137,26 +151,48 @@ def _definitions(document: Document, problems: list[Problem]) -> dict[str, Any]:
     return {}
 
 
-def _pattern(document: Document, name: str, typed: Any) -> AnyPattern:
+def _outcomes(document: Document, written: str, typed: Any) -> Iterator[tuple[str, AnyPattern | list[Problem]]]:
+    """Each name that a definition stands for, with its pattern or with what is wrong with it."""
     try:
-        if not isinstance(typed, dict):
-            raise Mistakes({(): "expected keys such as 'database' and 'roles'"})
-        if "name" in typed:
-            raise Mistakes({("name",): "a pattern's name is the key that it is written under; remove this"})
-        if blanks := dict.fromkeys(
-            _blanks(typed), "a value is missing; give one, quote it if it is text, or remove this"
-        ):
-            raise Mistakes(blanks)
-        kind = TimeFramePattern if "frames" in typed and "roles" not in typed else Pattern
-        return kind.model_validate({"name": name, **typed})
-    except Mistakes as mistakes:
-        found = dict(mistakes.found)
-    except ValidationError as error:
-        found = dict(explain(error))
-    raise DefinitionError(
-        document.problem(("patterns", name, *at), f"{message} (in {'.'.join(map(str, (name, *at)))})")
+        members = _members(written, typed)
+    except (Mistakes, ValidationError) as error:
+        yield written, _problems(document, written, error)
+        return
+    for name, keys in members.items():
+        try:
+            yield name, _pattern(name, keys)
+        except (Mistakes, ValidationError) as error:
+            yield name, _problems(document, written, error)
+
+
+def _members(name: str, typed: Any) -> dict[str, dict[str, Any]]:
+    """By name, the keys of each pattern that a definition stands for: one, unless it has ``databases``."""
+    if not isinstance(typed, dict):
+        raise Mistakes({(): "expected keys such as 'database' and 'roles'"})
+    for key, message in _NOT_TYPED.items():
+        if key in typed:
+            raise Mistakes({(key,): f"{message}; remove this"})
+    if "databases" not in typed:
+        return {name: typed}
+    if "database" in typed:
+        raise Mistakes({("database",): "give 'database' or 'databases', not both"})
+    shared = {key: value for key, value in typed.items() if key != "databases"}
+    return Family.model_validate({"databases": typed["databases"]}).members(name, shared)
+
+
+def _pattern(name: str, keys: dict[str, Any]) -> AnyPattern:
+    if blanks := list(_blanks(keys)):
+        raise Mistakes(dict.fromkeys(blanks, "a value is missing; give one, quote it if it is text, or remove this"))
+    kind = TimeFramePattern if "frames" in keys and "roles" not in keys else Pattern
+    return kind.model_validate({"name": name, **keys})
+
+
+def _problems(document: Document, written: str, error: Mistakes | ValidationError) -> list[Problem]:
+    found = error.found if isinstance(error, Mistakes) else dict(explain(error))
+    return [
+        document.problem(("patterns", written, *at), f"{message} (in {'.'.join(map(str, (written, *at)))})")
         for at, message in found.items()
-    )
+    ]
 
 
 def _blanks(typed: dict[str, Any], at: Location = ()) -> Iterator[Location]:
@@ -193,9 +229,14 @@ def explain(error: ValidationError) -> Iterator[tuple[Location, str]]:
 def definitions_schema() -> dict[str, Any]:
     """The JSON Schema of a definitions file."""
     pattern = TypeAdapter(AnyPattern).json_schema()
+    family = Family.model_json_schema()
+    pattern["$defs"] |= family["$defs"]
     for kind in (Pattern, TimeFramePattern):
-        del pattern["$defs"][kind.__name__]["properties"]["name"]
-        pattern["$defs"][kind.__name__]["required"].remove("name")
+        schema = pattern["$defs"][kind.__name__]
+        del schema["properties"]["name"]
+        schema["properties"] |= family["properties"]
+        schema["required"] = [key for key in schema["required"] if key not in ("name", "database")]
+        schema["oneOf"] = [{"required": ["database"]}, {"required": ["databases"]}]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Pattern definitions",

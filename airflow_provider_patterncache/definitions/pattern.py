@@ -9,10 +9,19 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.definitions.cache import Cache
-from airflow_provider_patterncache.definitions.fields import DatabasePath, ElementPath, Location, Mistakes, Model, Texts
+from airflow_provider_patterncache.definitions.fields import (
+    DatabasePath,
+    ElementPath,
+    Location,
+    Mistakes,
+    Model,
+    Texts,
+    split_database,
+)
 from airflow_provider_patterncache.definitions.role import Role, identifier
 from airflow_provider_patterncache.exceptions import ConfigurationError
 
@@ -36,8 +45,21 @@ class Definition(Model):
 
     name: Annotated[str, AfterValidator(_pattern_name)]
     description: str | None = Field(default=None, description="Shown with the pattern in Airflow.")
-    database: DatabasePath = Field(description=r"The AF database, such as \\AF01\Water.")
+    database: DatabasePath = Field(
+        description=r"The AF database, such as \\AF01\Water, or Water on the connection's asset server."
+    )
     conn_id: str = Field(default="piwebapi_default", min_length=1, description="The Airflow connection to PI Web API.")
+    family: SkipJsonSchema[str | None] = None
+    """For one of a definition's ``databases``: the name that the definition is written under."""
+    label: SkipJsonSchema[str | None] = None
+    """For one of a definition's ``databases``: the label of this one."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _on_one_database(cls, typed: Any) -> Any:
+        if isinstance(typed, Mapping) and "databases" in typed:
+            raise Mistakes({("databases",): "only a file can have 'databases'; in Python, make a pattern for each"})
+        return typed
 
     def require_assets(self) -> Pattern:
         """This definition, where only an asset pattern will do."""
@@ -57,7 +79,8 @@ def from_database(path: str, database: str | None) -> str:
     if database is None or not path.startswith("\\\\"):
         return path
     _, _, *names = path.split("\\")
-    if "\\".join(names[:2]).lower() != database[2:].lower():
+    server, name = split_database(database)
+    if [found.lower() for found in names[:2]] != [(server or names[0]).lower(), name.lower()]:
         raise ValueError(f"'{path}' is not in the pattern's database, {database}")
     return "\\".join(names[2:])
 
@@ -110,9 +133,10 @@ class Pattern(Definition):
                     yield at, fault
                 elif earlier[role.anchor].presence == "optional" and role.presence == "required":
                     yield at, f"'{role.anchor}' is optional, so '{name}' needs 'presence: optional' too"
-            for path, condition in role.where.items():
-                if condition.joined and (fault := self._reference_fault(condition.joined[0], earlier)):
-                    yield ("roles", name, "where", path, "same_as"), fault
+            for own, (other, _) in role.joins.items():
+                if fault := self._reference_fault(other, earlier):
+                    test = ("where", own) if own else ("name",)
+                    yield ("roles", name, *test, "same_as"), fault
             earlier[name] = role
         for name in self.key or ():
             if fault := self._reference_fault(name, earlier):
@@ -152,19 +176,20 @@ class Pattern(Definition):
     @property
     def selection(self) -> str:
         """Changes when an edit could change which elements match."""
-        inert = {"roles": {"__all__": {"attributes", "one"}}}
+        inert = {"roles": {"__all__": {"attributes", "streams", "one"}}}
         return _digest(self.model_dump(include=_SELECTING, exclude=inert, exclude_defaults=True))
 
 
 def _digest(definition: dict[str, Any]) -> str:
-    """The order of roles and of aliases has a meaning. No other order has, and nor has letter case."""
+    """The order of roles, of aliases and of fallback paths has a meaning. No other has, nor has letter case."""
     order = [[name, *role.get("attributes", ())] for name, role in definition["roles"].items()]
     return hashlib.sha256(json.dumps([order, _canonical(definition)], sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _canonical(value: Any) -> Any:
+def _canonical(value: Any, ordered: bool = False) -> Any:
     if isinstance(value, dict):
-        return {key.lower(): _canonical(item) for key, item in value.items()}
+        return {key.lower(): _canonical(item, ordered=key == "path") for key, item in value.items()}
     if isinstance(value, tuple):
-        return sorted(set(map(_canonical, value)))
+        items = list(map(_canonical, value))
+        return items if ordered else sorted(set(items))
     return value.lower() if isinstance(value, str) else value

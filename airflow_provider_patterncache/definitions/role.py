@@ -10,6 +10,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from airflow_provider_patterncache.definitions.fields import (
+    AlternativeNames,
+    AlternativePaths,
     AttributePath,
     ElementPath,
     Location,
@@ -21,6 +23,7 @@ from airflow_provider_patterncache.definitions.fields import (
     Texts,
     attribute_path,
     checked_name,
+    short_for,
 )
 
 RELATIONS = ("child_of", "under", "above")
@@ -29,7 +32,7 @@ _TAKEN = {"role": {"key", "pattern", "mode", "self"}, "alias": {"id", "name", "p
 
 def is_free_name(name: str, *kinds: str) -> bool:
     """Whether it collides with no column and no argument, as any of these kinds of name, or as both."""
-    return not keyword.iskeyword(name) and not any(name in _TAKEN[kind] for kind in kinds or _TAKEN)
+    return not keyword.iskeyword(name) and not any(name in _TAKEN.get(kind, ()) for kind in kinds or _TAKEN)
 
 
 def identifier(what: str) -> Callable[[str], str]:
@@ -48,8 +51,29 @@ def identifier(what: str) -> Callable[[str], str]:
     return check
 
 
+def _role_and_attribute(typed: str) -> str:
+    role, bar, path = typed.partition("|")
+    if not bar:
+        raise ValueError(f"'{typed}' must name a role and an attribute, like 'meter|Feeder Code'")
+    return f"{role.strip()}|{attribute_path(path)}"
+
+
+class Join(Model):
+    """What can be required to equal an earlier role's value."""
+
+    same_as: Annotated[str, AfterValidator(_role_and_attribute)] | None = Field(
+        default=None, description="An earlier role's attribute to join on, such as 'meter|Feeder Code'."
+    )
+
+    @property
+    def joined(self) -> tuple[str, str] | None:
+        """The role and attribute path of ``same_as``."""
+        role, _, path = (self.same_as or "").partition("|")
+        return (role, path) if self.same_as else None
+
+
 class NameFilter(Model):
-    """Element names, with ``*`` and ``?``."""
+    """Names, with ``*`` and ``?``."""
 
     any_of: Texts | None = Field(default=None, alias="in", min_length=1, description="The name is like one of these.")
     none_of: Texts | None = Field(
@@ -63,12 +87,16 @@ class NameFilter(Model):
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
-        if not (self.any_of or self.none_of):
+        if not self.model_dump(exclude_none=True):
             raise ValueError("give a name, a list of names, or {not: ...}")
         return self
 
 
-class Condition(Model):
+class ElementNames(NameFilter, Join):
+    """The names of a role's elements."""
+
+
+class Condition(Join):
     """Tests on one attribute, all of which must hold."""
 
     equals: Text | None = None
@@ -81,9 +109,6 @@ class Condition(Model):
     lt: Text | None = None
     lte: Text | None = None
     exists: bool | None = Field(default=None, description="Whether the element has the attribute, whatever its value.")
-    same_as: str | None = Field(
-        default=None, description="An earlier role's attribute to join on, such as 'meter|Feeder Code'."
-    )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -92,25 +117,11 @@ class Condition(Model):
             raise ValueError("a value is missing; to test for the attribute itself, use 'exists'")
         return operand
 
-    @field_validator("same_as")
-    @classmethod
-    def _role_and_attribute(cls, typed: str) -> str:
-        role, bar, path = typed.partition("|")
-        if not bar:
-            raise ValueError(f"'{typed}' must name a role and an attribute, like 'meter|Feeder Code'")
-        return f"{role.strip()}|{attribute_path(path)}"
-
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
         if not self.model_fields_set:
             raise ValueError("the condition is empty; give a value, or a test such as {gte: 50}")
         return self
-
-    @property
-    def joined(self) -> tuple[str, str] | None:
-        """The role and attribute path of ``same_as``."""
-        role, _, path = (self.same_as or "").partition("|")
-        return (role, path) if self.same_as else None
 
     @property
     def needs_value(self) -> bool:
@@ -120,27 +131,38 @@ class Condition(Model):
 class AttributeSpec(Model):
     """An attribute to store with each element."""
 
-    path: AttributePath = Field(description="Its name, or 'Parent|Child'.")
+    paths: AlternativePaths = Field(
+        alias="path", min_length=1, description="Its name, or 'Parent|Child'. Of a list, the first that an element has."
+    )
     value: bool = Field(default=False, description="Store its value at build time too.")
 
-
-def _short_for(key: str, list_key: str | None = None) -> Callable[[object], object]:
-    def expand(typed: object) -> object:
-        if isinstance(typed, Mapping | Model):
-            return typed
-        return {list_key if list_key and isinstance(typed, list | tuple) else key: typed}
-
-    return expand
+    @property
+    def path(self) -> str:
+        """The first choice."""
+        return self.paths[0]
 
 
 Names = Annotated[
-    NameFilter, BeforeValidator(_short_for("in"), json_schema_input_type=Scalar | list[Scalar] | NameFilter)
+    NameFilter, BeforeValidator(short_for("in"), json_schema_input_type=Scalar | list[Scalar] | NameFilter)
+]
+RoleNames = Annotated[
+    ElementNames, BeforeValidator(short_for("in"), json_schema_input_type=Scalar | list[Scalar] | ElementNames)
 ]
 Test = Annotated[
-    Condition, BeforeValidator(_short_for("equals", "in"), json_schema_input_type=Scalar | list[Scalar] | Condition)
+    Condition, BeforeValidator(short_for("equals", "in"), json_schema_input_type=Scalar | list[Scalar] | Condition)
 ]
-Stored = Annotated[AttributeSpec, BeforeValidator(_short_for("path"), json_schema_input_type=str | AttributeSpec)]
+Stored = Annotated[
+    AttributeSpec, BeforeValidator(short_for("path"), json_schema_input_type=str | list[str] | AttributeSpec)
+]
 Alias = Annotated[str, AfterValidator(identifier("alias"))]
+
+
+class StreamFilter(Model):
+    """Which of an element's streams. With no key, all of them."""
+
+    name: Names | None = Field(default=None, description="The attribute's own name, with * and ?.")
+    category: Name | None = Field(default=None, description="One of the attribute's categories.")
+    source: Name | None = Field(default=None, description="Its data reference, such as 'PI Point' or 'Formula'.")
 
 
 class Role(Model):
@@ -153,9 +175,9 @@ class Role(Model):
     )
     path: ElementPath | None = Field(default=None, description="That one element, from the database root.")
     references: Literal["any", "primary"] = Field(default="any", description="Which parents the relation follows.")
-    template: Name | None = None
+    templates: AlternativeNames = Field(default=(), alias="template", min_length=1, description="Of a list, any.")
     derived: bool = Field(default=True, description="Whether templates derived from 'template' count.")
-    name: Names | None = None
+    name: RoleNames | None = None
     category: Name | None = None
     where: dict[AttributePath, Test] = Field(
         default_factory=dict, description="Conditions by attribute path, all of which must hold."
@@ -166,6 +188,7 @@ class Role(Model):
     )
     one: bool = Field(default=False, description="Two candidates for one partial match are an error.")
     attributes: dict[Alias, Stored] = Field(default_factory=dict, description="Attributes to store, by alias.")
+    streams: StreamFilter | None = Field(default=None, description="Store every stream that passes, however many.")
 
     @field_validator("where", mode="before")
     @classmethod
@@ -185,9 +208,9 @@ class Role(Model):
             found[placed[1],] = f"a role takes one relation; remove '{placed[0]}' or '{placed[1]}'"
         if self.references == "primary" and not self.relation:
             found["references",] = "'references' needs 'child_of', 'under' or 'above'"
-        if not self.derived and not self.template:
+        if not self.derived and not self.templates:
             found["derived",] = "'derived' needs a 'template'"
-        for key in ("attributes", "one"):
+        for key in ("attributes", "streams", "one"):
             if self.presence == "absent" and getattr(self, key):
                 found[key,] = f"an absent role has no element; remove '{key}'"
         if found:
@@ -207,4 +230,12 @@ class Role(Model):
     @property
     def is_direct(self) -> bool:
         """Whether the relation is a single hop. ``above`` with no selector means the parents."""
-        return bool(self.child_of or (self.above and not (self.template or self.name or self.category or self.where)))
+        selects = self.templates or self.name or self.category or self.where
+        return bool(self.child_of or (self.above and not selects))
+
+    @property
+    def joins(self) -> dict[str | None, tuple[str, str]]:
+        """Each earlier role and attribute that it joins on, by its own attribute, or by ``None`` for its name."""
+        tests: dict[str | None, Join | None] = {None: self.name}
+        tests.update(self.where.items())
+        return {own: test.joined for own, test in tests.items() if test and test.joined}

@@ -28,6 +28,8 @@ class AttributeRow(NamedTuple):
     type: str
     unit: str | None
     value: Any
+    source: str | None
+    categories: str
 
 
 def tree(hierarchy: Hierarchy, parent: Node | None, levels: int, most: int | None, depth: int = 0) -> Iterator[Branch]:
@@ -52,8 +54,9 @@ def templates(hierarchy: Hierarchy) -> Iterator[TemplateRow]:
 
 
 def attributes(hierarchy: Hierarchy, element: Node) -> Iterator[AttributeRow]:
-    paths = sorted(hierarchy.attribute_paths(element), key=str.lower)
-    found = hierarchy.attributes([Wanted([element], path, value=True) for path in paths])
-    for path, (attribute,) in zip(paths, found, strict=True):
-        if attribute:
-            yield AttributeRow(path, attribute.type, attribute.unit, attribute.value)
+    (every,) = hierarchy.list_attributes([element])
+    values = hierarchy.attributes([Wanted([element], listed.path, value=True) for listed in every])
+    for listed, (found,) in zip(every, values, strict=True):
+        if found:
+            categories = ", ".join(listed.categories)
+            yield AttributeRow(listed.path, found.type, found.unit, found.value, found.plug_in or None, categories)

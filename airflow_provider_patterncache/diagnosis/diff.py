@@ -54,7 +54,8 @@ def _by_path(side: Side, pattern: Pattern, real_keys: dict[str, str]) -> Side:
     def anonymous(element: Element) -> Element:
         attributes = {alias: found and replace(found, web_id="") for alias, found in element.attributes.items()}
         path = "\\".join([pattern.database, element.path.split("\\", 4)[4]])
-        return replace(element, id=path.lower(), path=path, attributes=attributes)
+        streams = {name: replace(found, web_id="") for name, found in element.streams.items()}
+        return replace(element, id=path.lower(), path=path, attributes=attributes, streams=streams)
 
     def chunks() -> Iterator[tuple[int, Chunk]]:
         for place, chunk in side.chunks():

@@ -11,6 +11,7 @@ from airflow_provider_patterncache.matching.conditions import compile_condition
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Wanted
 from airflow_provider_patterncache.matching.relations import Ancestry
 from airflow_provider_patterncache.matching.resolve import Resolution
+from airflow_provider_patterncache.matching.selection import either, template_in_words
 
 _RELATED = {"child_of": "a child of", "under": "under", "above": "the nearest fitting element above"}
 
@@ -49,9 +50,8 @@ class Inquiry:
         best = max(findings, key=lambda finding: finding.stage)
         if best.stage is not Stage.TEMPLATE:
             return best
-        needed = dict.fromkeys(f"'{role.template}'" for role in self._pattern.roles.values() if role.template)
-        has = f"its template is '{node.template}'" if node.template else "it has no template"
-        return Finding(Stage.TEMPLATE, "", f"{has}, and the pattern's roles need {' or '.join(needed)}")
+        needed = either(template for role in self._pattern.roles.values() for template in role.templates)
+        return Finding(Stage.TEMPLATE, "", f"{template_in_words(node)}, and the pattern's roles need {needed}")
 
     def _in_role(self, name: str, node: Node) -> Finding:
         role, pools = self._pattern.roles[name], self._resolution.pools
@@ -60,7 +60,7 @@ class Inquiry:
         if fault := pools.template_fault(name, node):
             return Finding(Stage.TEMPLATE, name, fault)
         # A role that names no template says little about which elements were meant for it.
-        meant = Stage.PLACED if role.template else Stage.SELECTED
+        meant = Stage.PLACED if role.templates else Stage.SELECTED
         if fault := pools.selector_fault(name, node):
             return Finding(Stage.SELECTED, name, fault)
         if role.path:
@@ -71,7 +71,7 @@ class Inquiry:
             ((found,),) = self._hierarchy.attributes([Wanted([node], path, condition.needs_value)])
             if not compile_condition(condition)(found):
                 return Finding(Stage.FILTERED, name, condition_fault(path, condition, found))
-        return Finding(Stage.FILTERED if role.template else meant, name, self._last_reason(name, node))
+        return Finding(Stage.FILTERED if role.templates else meant, name, self._last_reason(name, node))
 
     def _once_in(self, name: str, node: Node) -> Finding:
         for later, left in self._left_after.items():
@@ -105,10 +105,16 @@ class Inquiry:
         role = self._pattern.roles[name]
         if role.presence == "absent":
             return "it fits a role that must be absent, so it rules matches out and is in none"
-        for path, condition in role.where.items():
-            if condition.joined:
-                ((found,),) = self._hierarchy.attributes([Wanted([node], path, value=True)])
-                return f"its '{path}' is {found and found.value!r}, and no '{condition.same_as}' in a match equals that"
+        if role.joins:
+            own = " and ".join(self._own_value(node, path) for path in role.joins)
+            others = " and ".join(f"'{other}|{path}'" for other, path in role.joins.values())
+            return f"{own}, and no {others} in a match equals that"
         if role.above:
             return f"it is not {_RELATED['above']} any matched '{role.above}'"
         return "it has no partner: the roles before it leave no match that it could join"
+
+    def _own_value(self, node: Node, path: str | None) -> str:
+        if path is None:
+            return f"its name is {node.name!r}"
+        ((found,),) = self._hierarchy.attributes([Wanted([node], path, value=True)])
+        return f"its '{path}' is {found and found.value!r}"

@@ -72,7 +72,7 @@ def starter_definition(hierarchy: Hierarchy, conn_id: str, schema: str) -> tuple
 
 
 def _attributes(hierarchy: Hierarchy, example: Node) -> str:
-    paths = sorted(hierarchy.attribute_paths(example), key=str.lower)
+    paths = [listed.path for listed in hierarchy.list_attributes([example])[0]]
     if not paths:
         return ""
     taken: set[str] = set()

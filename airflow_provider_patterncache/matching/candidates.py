@@ -20,6 +20,7 @@ from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Wa
 from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.matching.relations import Ancestry
 from airflow_provider_patterncache.matching.selection import Pools, order
+from airflow_provider_patterncache.matching.streams import require_streams
 
 Filled = Mapping[str, Sequence[Node | None]]
 JoinValues = tuple[Comparable | None, ...]
@@ -47,16 +48,19 @@ class Candidates:
     def __init__(self, name: str, role: Role, pools: Pools, hierarchy: Hierarchy) -> None:
         self._name, self._role, self._pools, self._hierarchy = name, role, pools, hierarchy
         self._own_values: list[dict[Node, Comparable]] = []
+        """For each of the role's joins, in their order."""
 
     def for_each(self, columns: Filled, rows: int) -> list[Sequence[Node]]:
         """One group of candidates per partial match. Equal groups are one object, so this stays small."""
         role = self._role
         anchors = columns[role.anchor] if role.anchor else [None] * rows
         pool = self._pools.fill(self._name, distinct(anchors))
-        compared = [path for path, condition in role.where.items() if condition.exists is None]
-        self._pools.require_attributes(self._name, [*compared, *(a.path for a in role.attributes.values())])
+        compared = [[path] for path, condition in role.where.items() if condition.exists is None]
+        self._pools.require_attributes(self._name, [*compared, *(spec.paths for spec in role.attributes.values())])
+        if role.streams:
+            require_streams(self._hierarchy, self._name, pool, role.streams)
         choose = self._nearest_above(pool, anchors) if role.above else self._any_related(pool, anchors)
-        joined = [self._values(columns, *c.joined) for c in role.where.values() if c.joined]
+        joined = [self._values(columns, other, path) for other, path in role.joins.values()]
         return list(map(cache(choose), anchors, zip(*joined, strict=True) if joined else repeat(())))
 
     def _ancestry(self, uppers: list[Node], lowers: list[Node]) -> Ancestry:
@@ -71,7 +75,7 @@ class Candidates:
             if ancestry.doubtful:
                 self._pools.confirm(anchor_role)
             groups = {anchor: related[anchor] for anchor in distinct(anchors) if anchor in related}
-        if self._role.where:
+        if self._role.where or self._role.joins:
             passing = self._passing(chain.from_iterable(groups.values()))
             groups = {anchor: [n for n in group if n in passing] for anchor, group in groups.items()}
 
@@ -112,6 +116,8 @@ class Candidates:
     def _passing(self, reachable: Iterable[Node]) -> set[Node]:
         """Those that pass ``where``. Each condition reads only the elements that passed the ones before."""
         nodes = distinct(reachable)
+        if None in self._role.joins:
+            self._own_values.append({node: ("text", node.name.lower()) for node in nodes})
         for path, condition in self._role.where.items():
             (found,) = self._hierarchy.attributes([Wanted(nodes, path, condition.needs_value)])
             passes = compile_condition(condition)
@@ -130,7 +136,7 @@ class Candidates:
 
     def _values(self, columns: Filled, role: str, path: str) -> list[Comparable | None]:
         """An earlier role's value, for each partial match."""
-        self._pools.require_attributes(role, [path])
+        self._pools.require_attributes(role, [[path]])
         nodes = distinct(columns[role])
         (found,) = self._hierarchy.attributes([Wanted(nodes, path, value=True)])
         values: dict[Node | None, Comparable | None] = dict(zip(nodes, map(comparable, found), strict=True))

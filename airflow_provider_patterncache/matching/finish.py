@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.definitions.role import AttributeSpec
 from airflow_provider_patterncache.matching.chunk import Chunk, Filling
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Wanted
 from airflow_provider_patterncache.matching.match import Element
+from airflow_provider_patterncache.matching.streams import streams_of
 
 _MOST_REMEMBERED = 50_000
+_MOST_REMEMBERED_WITH_STREAMS = 2_000
 
 
 class Finisher:
@@ -16,30 +21,47 @@ class Finisher:
     def __init__(self, pattern: Pattern, hierarchy: Hierarchy) -> None:
         self._hierarchy = hierarchy
         self._key_roles = pattern.key_roles
-        self._specs = {name: role.attributes for name, role in pattern.roles.items() if role.attributes}
-        self._finished: dict[str, dict[str, Element]] = {role: {} for role in self._specs}
+        self._roles = {name: role for name, role in pattern.roles.items() if role.attributes or role.streams}
+        self._finished: dict[str, dict[str, Element]] = {name: {} for name in self._roles}
+
+    @property
+    def asks_af(self) -> bool:
+        return bool(self._roles)
 
     def __call__(self, draft: Chunk) -> Chunk:
         finished = dict(self._finished)  # another thread may swap a full one out
         unread = {
-            role: [element for element in draft.columns[role].elements if element.id not in finished[role]]
-            for role in self._specs
+            name: [element for element in draft.columns[name].elements if element.id not in finished[name]]
+            for name in self._roles
         }
-        wanted = [
-            Wanted(unread[role], spec.path, spec.value)
-            for role, specs in self._specs.items()
-            for spec in specs.values()
-        ]
-        found = iter(self._hierarchy.attributes(wanted))
+        self._read_attributes(unread)
         columns = dict(draft.columns)
-        for role, specs in self._specs.items():
-            for alias in specs:
-                for element, attribute in zip(unread[role], next(found), strict=True):
-                    element.attributes[alias] = attribute
-            fresh = {element.id: element for element in unread[role]}
-            elements = [fresh.get(e.id) or finished[role][e.id] for e in columns[role].elements]
-            columns[role] = Filling(elements, columns[role].picks)
-            finished[role].update(fresh)
-            if len(finished[role]) > _MOST_REMEMBERED:
-                self._finished[role] = {}
+        for name, role in self._roles.items():
+            if role.streams:
+                found = streams_of(self._hierarchy, unread[name], role.streams)
+                unread[name] = [replace(e, streams=streams) for e, streams in zip(unread[name], found, strict=True)]
+            fresh = {element.id: element for element in unread[name]}
+            elements = [fresh.get(e.id) or finished[name][e.id] for e in columns[name].elements]
+            columns[name] = Filling(elements, columns[name].picks)
+            finished[name].update(fresh)
+            if len(finished[name]) > (_MOST_REMEMBERED_WITH_STREAMS if role.streams else _MOST_REMEMBERED):
+                self._finished[name] = {}
         return Chunk(columns, draft.compute_keys(self._key_roles))
+
+    def _read_attributes(self, unread: dict[str, list[Element]]) -> None:
+        """Every alias's first path together, then the second for the elements that lack the first, and so on."""
+        lacking: list[tuple[str, AttributeSpec, list[Element]]] = [
+            (alias, spec, unread[name]) for name, role in self._roles.items() for alias, spec in role.attributes.items()
+        ]
+        choice = 0
+        while lacking:
+            wanted = [Wanted(elements, spec.paths[choice], spec.value, stored=True) for _, spec, elements in lacking]
+            for (alias, _, elements), found in zip(lacking, self._hierarchy.attributes(wanted), strict=True):
+                for element, attribute in zip(elements, found, strict=True):
+                    element.attributes[alias] = attribute
+            choice += 1
+            lacking = [
+                (alias, spec, [element for element in elements if element.attributes[alias] is None])
+                for alias, spec, elements in lacking
+                if choice < len(spec.paths)
+            ]

@@ -62,6 +62,27 @@ class Wanted(NamedTuple):
     owners: Sequence[Owner]
     path: str
     value: bool = False
+    stored: bool = False
+    """Whether the handle is kept, so that it is worth finding out which PI point it reads."""
+
+
+class Listed(NamedTuple):
+    """One of all the attributes that an element has."""
+
+    path: str
+    """From the element, like ``Flow|High``."""
+    categories: Sequence[str]
+    hidden: bool
+    attribute: Attribute
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("|")[2]
+
+    @property
+    def is_stream(self) -> bool:
+        """A constant has no history, and a hidden attribute is a working part of some other one."""
+        return bool(self.attribute.plug_in) and not self.hidden
 
 
 class Hierarchy(Protocol):
@@ -91,6 +112,7 @@ class Hierarchy(Protocol):
     def attributes(self, wanted: Sequence[Wanted]) -> list[list[Attribute | None]]:
         """For each request, each owner's attribute, or ``None`` where it has none."""
 
-    def attribute_paths(self, element: Owner) -> list[str]: ...
+    def list_attributes(self, owners: Sequence[Owner], name: str | None = None) -> list[list[Listed]]:
+        """Each owner's attributes at any depth, in the order of their paths. ``name`` may leave others out."""
 
     def template_attribute_paths(self, template: str) -> list[str]: ...

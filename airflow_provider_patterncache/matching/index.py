@@ -28,6 +28,14 @@ def _identity_terms(element: Element) -> Iterable[str]:
     return element.id.lower(), element.path.lower()
 
 
+def _identity_terms_on_any_server(element: Element) -> Iterable[str]:
+    return element.id.lower(), _without_server(element.path)
+
+
+def _without_server(path: str) -> str:
+    return path.lower().removeprefix("\\\\").partition("\\")[2]
+
+
 def _value_terms(alias: str) -> Terms:
     def terms(element: Element) -> Iterable[str]:
         found = comparable(element.attributes[alias])
@@ -45,7 +53,8 @@ def _term(key: Any) -> str:
 
 def _fields(layout: Layout) -> dict[str, tuple[str, Terms]]:
     """What can be looked up (``pump``, ``pump__serial``), each with its role and an element's terms."""
-    fields: dict[str, tuple[str, Terms]] = {role: (role, _identity_terms) for role in layout.aliases}
+    identity = _identity_terms_on_any_server if layout.any_server else _identity_terms
+    fields: dict[str, tuple[str, Terms]] = {role: (role, identity) for role in layout.aliases}
     for role, aliases in layout.aliases.items():
         fields |= {stream_name(role, alias): (role, _value_terms(alias)) for alias, kept in aliases.items() if kept}
     return fields
@@ -99,7 +108,7 @@ class Lookup:
             if typed is None:
                 raise ConfigurationError(f"the lookup's '{name}' is None; give a GUID, a path or a value")
             self._wanted[field] = (
-                _identity_probes(typed, pattern) if field in layout.positions else _value_probes(typed)
+                _identity_probes(typed, pattern.database, layout) if field in layout.positions else _value_probes(typed)
             )
 
     def among(self, chunk: Chunk, layout: Layout) -> Iterator[Match]:
@@ -125,9 +134,13 @@ class Lookup:
         return sorted(set.intersection(*per_field))
 
 
-def _identity_probes(typed: object, pattern: Pattern) -> set[str]:
+def _identity_probes(typed: object, database: str, layout: Layout) -> set[str]:
     text = (typed.id if isinstance(typed, Element) else str(typed)).strip()
-    path = text.rstrip("\\") if text.startswith("\\\\") else "\\".join([pattern.database, text.strip("\\")])
+    path = text.strip("\\")
+    if not text.startswith("\\\\"):
+        path = f"{database}\\{path}"
+    else:
+        path = _without_server(path) if layout.any_server else f"\\\\{path}"
     try:
         return {str(UUID(text)), path.lower()}
     except ValueError:

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from airflow_provider_patterncache.basics.wording import suggest
+from airflow_provider_patterncache.definitions.fields import split_database
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import UnknownNameError
 from airflow_provider_patterncache.matching.columns import ELEMENT_FIELDS, Columns
@@ -59,6 +60,8 @@ class Layout(Struct, frozen=True):
     """Their names. ``Matches.columns`` has their types too."""
     stream_roles: tuple[str, ...] = ()
     """The roles that have ``streams``."""
+    any_server: bool = False
+    """Whether the database has a bare name, so that the pattern does not say how its elements' paths begin."""
 
     @classmethod
     def of(cls, pattern: Pattern) -> Layout:
@@ -67,7 +70,9 @@ class Layout(Struct, frozen=True):
             for name, role in pattern.filled_roles.items()
         }
         positions = {role: position for position, role in enumerate(aliases)}
-        return cls(positions, aliases, Columns(pattern).names)
+        stream_roles = tuple(name for name, role in pattern.filled_roles.items() if role.streams)
+        any_server = split_database(pattern.database)[0] is None
+        return cls(positions, aliases, Columns(pattern).names, stream_roles, any_server)
 
     def cells(self, role: str, element: Element | None) -> tuple[Any, ...]:
         """One role's part of a flat row."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from uuid import UUID
 
 from airflow_provider_patterncache.basics.wording import suggest
@@ -17,7 +18,9 @@ from airflow_provider_patterncache.matching.relations import Ancestry, refuse_if
 _SAMPLE = 25
 
 
-def name_test(names: NameFilter) -> Callable[[str], bool]:
+def name_test(names: NameFilter | None) -> Callable[[str], bool]:
+    if names is None:
+        return lambda _: True
     wanted = wildcards(names.any_of or ["*"])
     refused = wildcards(names.none_of) if names.none_of else lambda _: False
     return lambda name: bool(wanted(name)) and not refused(name)
@@ -93,6 +96,10 @@ class Pools:
         self._hierarchy = hierarchy
         self._all_routes = bool(pattern.root) or any(role.relation for role in pattern.roles.values())
         # Misspellings are found before any long listing starts.
+        self._templates = {
+            name: [known_template(hierarchy, typed, "Element") for typed in role.templates]
+            for name, role in pattern.roles.items()
+        }
         self._searches = {name: self._search(role) for name, role in pattern.roles.items()}
         self.root = known_element(hierarchy, pattern.root, "root") if pattern.root else None
         self._listings: dict[Search, list[Node]] = {}
@@ -108,7 +115,7 @@ class Pools:
         role, search = self._pattern.roles[name], self._searches[name]
         if role.path:
             pool = self._fill_from_path(name, role.path)
-        elif role.above and not (search.template or search.category or search.name):
+        elif role.above and not (role.templates or search.category or search.name):
             pool = self._fill_from_ancestors(name, role, anchors)
         else:
             within = None if role.above else self._within[role.anchor] if role.anchor else self.root
@@ -116,14 +123,13 @@ class Pools:
         if role.name:
             fits = name_test(role.name)
             pool = [node for node in pool if fits(node.name)]
-        if role.template and not role.derived:
-            pool = [node for node in pool if node.template == search.template]
+        if not role.derived:
+            pool = [node for node in pool if node.template in self._templates[name]]
         self._pools[name] = sorted(pool, key=order)
         return self._pools[name]
 
     def _search(self, role: Role) -> Search:
         return Search(
-            template=role.template and known_template(self._hierarchy, role.template, "Element"),
             category=role.category and known_category(self._hierarchy, role.category),
             name=server_filter(role.name),
             all_routes=self._all_routes,
@@ -148,10 +154,12 @@ class Pools:
         return fetch()
 
     def _fill_from_search(self, name: str, role: Role, search: Search) -> list[Node]:
-        if search not in self._listings:
-            self._listings[search] = self._hierarchy.search(search)
-        self._within[name], self._refetch[name] = search.within, lambda: self._hierarchy.search(search)
-        pool = self._listings[search]
+        searches = [search._replace(template=template) for template in self._templates[name]] or [search]
+        for each in searches:
+            if each not in self._listings:
+                self._listings[each] = self._hierarchy.search(each)
+        self._within[name], self._refetch[name] = search.within, lambda: _union(map(self._hierarchy.search, searches))
+        pool = _union(self._listings[each] for each in searches)
         if self.root and not role.relation:
             pool = [node for node in self.below_root(pool) if node.id != self.root.id]
             if not self.selector_fault(name, self.root):
@@ -163,11 +171,11 @@ class Pools:
         return Ancestry(self._hierarchy, [self.root], nodes, direct=False, primary=False).lowers_by_upper()[self.root]
 
     def template_fault(self, name: str, node: Node) -> str | None:
-        needed = self._searches[name].template
-        if not needed or needed in (self._lineage(node) if self._pattern.roles[name].derived else [node.template]):
+        needed = self._templates[name]
+        own = self._lineage(node) if self._pattern.roles[name].derived else [node.template]
+        if not needed or any(template in needed for template in own):
             return None
-        has = f"its template is '{node.template}'" if node.template else "it has no template"
-        return f"{has}, and the role needs '{needed}'"
+        return f"{template_in_words(node)}, and the role needs {either(needed)}"
 
     def selector_fault(self, name: str, node: Node) -> str | None:
         """Why one element, looked up by itself, fails the role's template, name or category."""
@@ -175,7 +183,8 @@ class Pools:
         if fault := self.template_fault(name, node):
             return fault
         if role.name and not name_test(role.name)(node.name):
-            return f"its name '{node.name}' does not fit the role's: {role.name.in_words().removeprefix('in ')}"
+            wanted = NameFilter(any_of=role.name.any_of, none_of=role.name.none_of).in_words().removeprefix("in ")
+            return f"its name '{node.name}' does not fit the role's: {wanted}"
         if search.category and search.category not in (node.categories or ()):
             return f"it is not in category '{search.category}'"
         return None
@@ -192,23 +201,40 @@ class Pools:
         for node in self._pools[name]:
             refuse_if_moved(node, now.get(node.id, node))
 
-    def require_attributes(self, name: str, paths: Iterable[str]) -> None:
-        """Refuse an attribute that neither the role's template nor any of its elements has."""
-        pool, template = self._pools[name], self._searches[name].template
-        unseen = self._lacking(pool[:_SAMPLE], list(dict.fromkeys(paths)))
-        if not unseen or not (pool or template):
+    def require_attributes(self, name: str, needed: Iterable[Sequence[str]]) -> None:
+        """Refuse an attribute that the role's templates and all of its elements lack, under each of its paths."""
+        pool, templates = self._pools[name], self._templates[name]
+        unseen = self._lacking(pool[:_SAMPLE], list(needed))
+        if not unseen or not (pool or templates):
             return
-        known = self._hierarchy.template_attribute_paths(template) if template else []
+        known = [path for template in templates for path in self._hierarchy.template_attribute_paths(template)]
         declared = {path.lower() for path in known}
-        if unseen := self._lacking(pool[_SAMPLE:], [path for path in unseen if path.lower() not in declared]):
-            known += self._hierarchy.attribute_paths(pool[0]) if pool else []
+        undeclared = [paths for paths in unseen if declared.isdisjoint(map(str.lower, paths))]
+        for paths in self._lacking(pool[_SAMPLE:], undeclared):
+            known += [listed.path for found in self._hierarchy.list_attributes(pool[:1]) for listed in found]
             raise ResolutionError(
-                f"unknown attribute '{unseen[0]}': no element of role '{name}' has it{suggest(unseen[0], known)}"
+                f"unknown attribute {either(paths)}: no element of role '{name}' has it{suggest(paths[0], known)}"
             )
 
-    def _lacking(self, nodes: list[Node], paths: list[str]) -> list[str]:
-        found = self._hierarchy.attributes([Wanted(nodes, path) for path in paths])
-        return [path for path, attributes in zip(paths, found, strict=True) if not any(attributes)]
+    def _lacking(self, nodes: list[Node], needed: list[Sequence[str]]) -> list[Sequence[str]]:
+        asked = list(dict.fromkeys(chain.from_iterable(needed)))
+        found = self._hierarchy.attributes([Wanted(nodes, path) for path in asked])
+        seen = {path for path, attributes in zip(asked, found, strict=True) if any(attributes)}
+        return [paths for paths in needed if seen.isdisjoint(paths)]
+
+
+def _union(listings: Iterable[list[Node]]) -> list[Node]:
+    """An element is in two listings if one of a role's templates derives from another."""
+    first, *others = listings
+    return list({node.id: node for node in chain(first, *others)}.values()) if others else first
+
+
+def template_in_words(node: Node) -> str:
+    return f"its template is '{node.template}'" if node.template else "it has no template"
+
+
+def either(names: Iterable[str]) -> str:
+    return " or ".join(f"'{name}'" for name in dict.fromkeys(names))
 
 
 def order(node: Node) -> str:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import Any
 from zlib import crc32
 
 from more_itertools import chunked
 from msgspec import field
 
-from airflow_provider_patterncache.matching.hierarchy import Owner, Wanted
+from airflow_provider_patterncache.matching.hierarchy import Listed, Owner, Wanted
 from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.matching.selection import in_any_case
-from airflow_provider_patterncache.piwebapi.client import Client, resource
+from airflow_provider_patterncache.piwebapi.client import Client
 from airflow_provider_patterncache.piwebapi.current import current_values
-from airflow_provider_patterncache.piwebapi.lookup import SINGLES_PER_BATCH, look_up, selected, unless_missing
-from airflow_provider_patterncache.piwebapi.paging import list_all
+from airflow_provider_patterncache.piwebapi.lookup import look_up, selected
+from airflow_provider_patterncache.piwebapi.paging import list_each
 from airflow_provider_patterncache.piwebapi.replies import Items, Reply
 from airflow_provider_patterncache.piwebapi.webids import belongs_to, element_web_id, id_only
 
@@ -33,7 +34,7 @@ _HANDLE = (
 _LISTING: dict[str, Any] = {
     "searchFullHierarchy": True,
     "showHidden": True,
-    "selectedFields": selected("Items.", [*_HANDLE, "Id", "Path"]),
+    "selectedFields": selected("Items.", [*_HANDLE, "Id", "Path", "CategoryNames", "IsHidden"]),
     "webIdType": "IDOnly",
 }
 _AT_A_TIME = 40_000  # bounds the memory that replies take
@@ -72,10 +73,16 @@ class _Handle(Reply):
 class _ListedHandle(_Handle, kw_only=True):
     id: str
     path: str
+    category_names: list[str] | None = None
+    is_hidden: bool | None = None
 
     @property
     def own_path(self) -> str:
         return self.path.partition("|")[2]
+
+    def as_listed(self) -> Listed:
+        attribute = self.as_attribute(id_only(self.web_id), None)
+        return Listed(self.own_path, self.category_names or (), bool(self.is_hidden), attribute)
 
 
 class _Placed(Reply):
@@ -94,8 +101,11 @@ class AttributeReader:
         answers = chain.from_iterable(map(self._read, chunked(asked, _AT_A_TIME)))
         return [list(islice(answers, len(each.owners))) for each in wanted]
 
-    def paths(self, owner: Owner) -> list[str]:
-        return [handle.own_path for handle in self._listed(owner)]
+    def list_each(self, owners: Sequence[Owner], name: str | None) -> list[list[Listed]]:
+        return [
+            sorted((handle.as_listed() for handle in handles), key=lambda listed: listed.path.lower())
+            for handles in self._listings(owners, name)
+        ]
 
     def _read(self, asked: list[tuple[Owner, Wanted]]) -> Iterator[Attribute | None]:
         handles = [
@@ -139,20 +149,14 @@ class AttributeReader:
         return handles
 
     def _by_owner(self, asked: list[tuple[Owner, str]]) -> Iterator[_Handle | None]:
-        most = min(self._client.page_size, 100)
-        resources = [
-            resource(self._route(owner), nameFilter=in_any_case(path.rpartition("|")[2]), maxCount=most, **_LISTING)
-            for owner, path in asked
-        ]
-        replies = self._client.get_each(resources, Items[_ListedHandle], SINGLES_PER_BATCH)
-        for (owner, path), reply in zip(asked, map(unless_missing, replies), strict=True):
-            listed = (reply.items or []) if reply else []
-            if len(listed) == most:
-                listed = self._listed(owner)
-            yield next((handle for handle in listed if handle.own_path.lower() == path.lower()), None)
+        for path, group in groupby(asked, key=itemgetter(1)):
+            name = in_any_case(path.rpartition("|")[2])
+            for handles in self._listings([owner for owner, _ in group], name):
+                yield next((handle for handle in handles if handle.own_path.lower() == path.lower()), None)
 
-    def _listed(self, owner: Owner) -> list[_ListedHandle]:
-        return list_all(self._client, self._route(owner), Items[_ListedHandle], **_LISTING)
+    def _listings(self, owners: Sequence[Owner], name: str | None) -> list[list[_ListedHandle]]:
+        routes = list(map(self._route, owners))
+        return list_each(self._client, routes, Items[_ListedHandle], nameFilter=name, **_LISTING)
 
     def _route(self, owner: Owner) -> str:
         return f"elements/{element_web_id(self._database, owner.id)}/attributes"

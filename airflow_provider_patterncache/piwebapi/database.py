@@ -12,8 +12,15 @@ from typing import Any, TypeVar
 from msgspec import field
 
 from airflow_provider_patterncache.basics.wording import listed, suggest
-from airflow_provider_patterncache.exceptions import EndpointError, HierarchyChangedError, RequestError, ResolutionError
-from airflow_provider_patterncache.matching.hierarchy import Node, Owner, Search, Template, Wanted
+from airflow_provider_patterncache.definitions.fields import split_database
+from airflow_provider_patterncache.exceptions import (
+    ConfigurationError,
+    EndpointError,
+    HierarchyChangedError,
+    RequestError,
+    ResolutionError,
+)
+from airflow_provider_patterncache.matching.hierarchy import Listed, Node, Owner, Search, Template, Wanted
 from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.piwebapi.attributes import AttributeReader
 from airflow_provider_patterncache.piwebapi.client import Client, resource
@@ -143,9 +150,23 @@ class AfDatabase:
         return web_id
 
     @cached_property
+    def _full_path(self) -> str:
+        server, name = split_database(self._typed_path)
+        server = server or self.endpoint.asset_server
+        if not server:
+            servers = [found.name for found in _servers(self._client)]
+            if len(servers) != 1:
+                raise ConfigurationError(
+                    f"database '{name}' names no asset server, and {self.endpoint.url} has {len(servers)}; "
+                    f"set the connection's 'asset_server' extra{suggest('', servers)}"
+                )
+            (server,) = servers
+        return f"\\\\{server}\\{name}"
+
+    @cached_property
     def _found(self) -> _Database:
         fields = selected("", ["WebId", "Path"])
-        wanted = resource("assetdatabases", path=self._typed_path, selectedFields=fields, webIdType="IDOnly")
+        wanted = resource("assetdatabases", path=self._full_path, selectedFields=fields, webIdType="IDOnly")
         try:
             return self._client.get(wanted, _Database, {"Cache-Control": "no-cache"} if self._fresh else None)
         except RequestError as error:
@@ -154,10 +175,10 @@ class AfDatabase:
             raise ResolutionError(self._why_unknown()) from error
 
     def _why_unknown(self) -> str:
-        _, _, server, _ = self._typed_path.split("\\")
-        unknown = f"unknown database '{self._typed_path}'"
+        _, _, server, _ = self._full_path.split("\\")
+        unknown = f"unknown database '{self._full_path}'"
         if databases := database_paths(self._client, server):
-            return unknown + suggest(self._typed_path, databases)
+            return unknown + suggest(self._full_path, databases)
         hint = suggest(server, (found.name for found in _servers(self._client)))
         return f"{unknown}: this login sees no database on an AF server '{server}'{hint}"
 
@@ -264,5 +285,5 @@ class AfDatabase:
             return [[] for _ in wanted]
         return AttributeReader(self._client, self.web_id).read(wanted)
 
-    def attribute_paths(self, element: Owner) -> list[str]:
-        return AttributeReader(self._client, self.web_id).paths(element)
+    def list_attributes(self, owners: Sequence[Owner], name: str | None = None) -> list[list[Listed]]:
+        return AttributeReader(self._client, self.web_id).list_each(owners, name)

@@ -25,6 +25,8 @@ class Endpoint(BaseModel):
     password: SecretStr = SecretStr("")
     auth: Annotated[LoginMethod | None, BeforeValidator(lambda typed: typed and str(typed).lower())] = None
     """By default Basic if there is a login, and otherwise anonymous."""
+    asset_server: Annotated[str | None, BeforeValidator(lambda typed: typed and str(typed).strip("\\ "))] = None
+    """Where a database with a bare name is. By default, on the only asset server."""
     keytab: str | None = None
     delegate: bool = False
     """Forward the Kerberos ticket, which unconstrained delegation needs."""
@@ -66,8 +68,11 @@ class Endpoint(BaseModel):
 
     @property
     def identity(self) -> str:
-        """Differs for another host or login, either of which may see other elements."""
-        return hashlib.sha256(f"{self.url}\n{self.login or ''}".lower().encode()).hexdigest()[:16]
+        """Differs for another host, login or asset server, any of which may give other elements."""
+        parts = [self.url, self.login or ""]
+        if self.asset_server:
+            parts.append(self.asset_server)
+        return hashlib.sha256("\n".join(parts).lower().encode()).hexdigest()[:16]
 
 
 def base_url(host: str | None, scheme: str | None, port: int | None) -> str:

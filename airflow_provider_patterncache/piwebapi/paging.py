@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, Protocol, TypeVar
 
 from airflow_provider_patterncache.basics.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import HierarchyChangedError, RequestError
 from airflow_provider_patterncache.piwebapi.client import Client, resource
+from airflow_provider_patterncache.piwebapi.lookup import SINGLES_PER_BATCH, unless_missing
 from airflow_provider_patterncache.piwebapi.replies import Items
 
 _SMALLEST_CAP = 100
@@ -21,7 +22,7 @@ class Identified(Protocol):
 
 
 T = TypeVar("T")
-Listed = TypeVar("Listed", bound=Identified)
+Item = TypeVar("Item", bound=Identified)
 
 
 def within_cap(client: Client, ask: Callable[[int], T]) -> tuple[T, int]:
@@ -43,19 +44,19 @@ def within_cap(client: Client, ask: Callable[[int], T]) -> tuple[T, int]:
             return answer, size
 
 
-def list_all(client: Client, route: str, shape: type[Items[Listed]], **parameters: Any) -> list[Listed]:
+def list_all(client: Client, route: str, shape: type[Items[Item]], **parameters: Any) -> list[Item]:
     """
     Every item, once. Pages are sorted by GUID, since names tie, and each repeats the last item of the one
     before: if that item differs, something was added or deleted meanwhile, and the listing starts again.
     """
 
-    def page(start: int, size: int) -> tuple[list[Listed], bool]:
+    def page(start: int, size: int) -> tuple[list[Item], bool]:
         """The items, and whether they are the last."""
         wanted = resource(route, **parameters, sortField="ID", startIndex=start, maxCount=size)
         items = client.get(wanted, shape).items or []
         return items, len(items) < size
 
-    def listing(largest: int) -> list[Listed]:
+    def listing(largest: int) -> list[Item]:
         windows = _windows(largest)
         items, ended = page(*next(windows))
         if not ended:
@@ -69,6 +70,22 @@ def list_all(client: Client, route: str, shape: type[Items[Listed]], **parameter
         return list({item.id: item for item in items}.values())
 
     return client.retrying(lambda: within_cap(client, listing)[0], on=HierarchyChangedError)
+
+
+def list_each(client: Client, routes: Sequence[str], shape: type[Items[Item]], **parameters: Any) -> list[list[Item]]:
+    """Many short listings in few requests. One whose owner is gone is empty, and a long one is paged by itself."""
+
+    def first_pages(largest: int) -> tuple[list[list[Item]], int]:
+        size = min(largest, _FIRST_PAGE)
+        resources = [resource(route, **parameters, maxCount=size) for route in routes]
+        replies = map(unless_missing, client.get_each(resources, shape, SINGLES_PER_BATCH))
+        return [(reply.items or []) if reply else [] for reply in replies], size
+
+    (pages, size), _ = within_cap(client, first_pages)
+    return [
+        list_all(client, route, shape, **parameters) if len(page) >= size else page
+        for route, page in zip(routes, pages, strict=True)
+    ]
 
 
 def _windows(largest: int) -> Iterator[tuple[int, int]]:

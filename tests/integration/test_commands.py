@@ -314,7 +314,9 @@ def test_browse(cli, sim):
     templates = {row["template"]: row for row in cli("browse", "--templates", "-o", "json").json}
     assert (templates["Booster Pump"]["base"], "Flow|High" in templates["Booster Pump"]["attributes"]) == ("Pump", True)
     attributes = cli("browse", pump(7), "--attributes", "-o", "json").json
-    assert {"attribute": "Status", "type": "EnumerationValue", "unit": None, "value": "Standby"} in attributes
+    status = {"attribute": "Status", "type": "EnumerationValue", "unit": None, "value": "Standby"}
+    assert status | {"source": None, "categories": ""} in attributes
+    assert (attributes[0]["attribute"], attributes[0]["source"]) == ("Flow", "PI Point")
 
 
 @pytest.mark.parametrize("export", [None, "wind-farm", "nugreen-af2.10", "weather-flat", "maximo-composition"])

@@ -152,7 +152,7 @@ def test_starts_in_the_usual_spellings(load, typed):
         ("root: North", r"root: \\AF01\Power\North", 4, "not in the pattern's database"),
         ("root: North", "root: Elements[@Name=x]", 4, "no AF name can"),
         ("root: North", "key: [pum]", 4, "did you mean 'pump'?"),
-        (r"\\AF01\Water", "Water", 3, "not a database path"),
+        (r"\\AF01\Water", r"AF01\Water", 3, "is not a database; write it like"),
         ("    database: \\\\AF01\\Water\n", "", 2, "'database' is missing"),
     ],
 )
