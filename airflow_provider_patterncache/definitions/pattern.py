@@ -22,6 +22,7 @@ from airflow_provider_patterncache.definitions.fields import (
     Texts,
     split_database,
 )
+from airflow_provider_patterncache.definitions.load import Loads, load_mistakes
 from airflow_provider_patterncache.definitions.role import Role, identifier
 from airflow_provider_patterncache.exceptions import ConfigurationError
 
@@ -49,6 +50,7 @@ class Definition(Model):
         description=r"The AF database, such as \\AF01\Water, or Water on the connection's asset server."
     )
     conn_id: str = Field(default="piwebapi_default", min_length=1, description="The Airflow connection to PI Web API.")
+    loads: Loads = Field(default_factory=dict, description="Tables that are kept equal to PI, by name.")
     family: SkipJsonSchema[str | None] = None
     """For one of a definition's ``databases``: the name that the definition is written under."""
     label: SkipJsonSchema[str | None] = None
@@ -60,6 +62,15 @@ class Definition(Model):
         if isinstance(typed, Mapping) and "databases" in typed:
             raise Mistakes({("databases",): "only a file can have 'databases'; in Python, make a pattern for each"})
         return typed
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if found := dict(self._mistakes()):
+            raise Mistakes(found)
+        return self
+
+    def _mistakes(self) -> Iterator[tuple[Location, str]]:
+        return load_mistakes(self)
 
     def require_assets(self) -> Pattern:
         """This definition, where only an asset pattern will do."""
@@ -118,13 +129,8 @@ class Pattern(Definition):
                 roles[name] = role.model_copy(update={"path": path})
         return roles
 
-    @model_validator(mode="after")
-    def _roles_fit_together(self) -> Self:
-        if found := dict(self._mistakes()):
-            raise Mistakes(found)
-        return self
-
     def _mistakes(self) -> Iterator[tuple[Location, str]]:
+        yield from super()._mistakes()
         earlier: dict[str, Role] = {}
         for name, role in self.roles.items():
             if role.relation and role.anchor is not None:

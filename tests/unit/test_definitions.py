@@ -249,3 +249,25 @@ def test_the_schema_takes_the_examples_and_refuses_a_misspelling():
     jsonschema.validate(yaml.safe_load(Path("dags/patterns/water.yaml").read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(yaml.safe_load(edited("template: Pump", "templte: Pump")), schema)
+
+
+LOAD = "    loads:\n      raw: {every: 5 min, start: 1 day, to: {table: raw, conn_id: warehouse}}\n"
+
+
+def test_a_load_survives_json_and_outdates_no_cache(load):
+    before, after = load(CLEAN)["pump_weather"], load(CLEAN + LOAD)["pump_weather"]
+    assert after.loads["raw"].to.table == "raw"
+    assert Pattern.model_validate_json(after.to_json()) == after
+    assert after.fingerprint == before.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("head", "said"),
+    [
+        (CLEAN, ":17: unknown role 'pmp'; did you mean 'pump'"),
+        ("patterns:\n  pump_weather:\n    database: Water\n    frames:\n", ":6: a load of event frames has a row"),
+    ],
+)
+def test_a_load_that_does_not_fit_its_pattern_is_a_mistake(load, head, said):
+    with pytest.raises(DefinitionError, match=said):
+        load(head + LOAD.replace("every:", "frames: runs, referencing: pmp, every:"))["pump_weather"]
