@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.definitions.fields import Mistakes, Model
+
+_SCHEMES = ("file", "s3", "s3a", "gs", "az", "abfs", "abfss")
 
 
 class Target(Model):
@@ -26,7 +30,22 @@ class Target(Model):
             raise ValueError("say where the rows go, with 'table' and 'conn_id', or with 'delta'")
         if self.table and not self.conn_id:
             raise Mistakes({("table",): "a table needs 'conn_id', the Airflow connection to its server"})
+        if self.table and not all(self.table.rsplit(".", 1)):
+            raise Mistakes({("table",): f"'{self.table}' should be 'name' or 'schema.name'"})
+        if self.delta and (mistake := _mistake_in_address(self.delta)):
+            raise Mistakes({("delta",): mistake})
         return self
 
     def __str__(self) -> str:
         return str(self.table or self.delta)
+
+
+def _mistake_in_address(address: str) -> str | None:
+    scheme, separator, rest = address.partition("://")
+    if not separator:
+        return None
+    if scheme not in _SCHEMES:
+        return f"unknown kind of storage '{scheme}'{suggest(scheme, _SCHEMES)}"
+    if "?" in rest or re.match(r"[^/]*:[^/]*@", rest):
+        return "keep credentials and options out of the address, which is logged; put them in the connection"
+    return None

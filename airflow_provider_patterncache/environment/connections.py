@@ -1,4 +1,4 @@
-"""Airflow connections, as the addresses of PI Web API and of databases."""
+"""Airflow connections, as the addresses of PI Web API and of SQL servers."""
 
 from __future__ import annotations
 
@@ -12,7 +12,11 @@ from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
 from airflow.sdk.log import mask_secret
 
 from airflow_provider_patterncache.exceptions import ConfigurationError, NoConnectionError
+from airflow_provider_patterncache.sinks import turns
+from airflow_provider_patterncache.store.sql import postgresql_engine
 
+POSTGRESQL = ("postgres", "postgresql")
+"""Its types of connection."""
 _CONTAINERS = {"AIRFLOW_IS_K8S_EXECUTOR_POD": "KubernetesExecutor", "AIRFLOW_IS_EXECUTOR_CONTAINER": "the executor"}
 _LIBPQ = {"application_name", "connect_timeout", "gssencmode", "host", "options", "target_session_attrs"}
 
@@ -35,7 +39,7 @@ def find_connection(conn_id: str) -> Any:
     return connection
 
 
-def database_url(connection: Any) -> sa.URL | None:
+def sql_url(connection: Any) -> sa.URL | None:
     """For PostgreSQL and SQLite, which need no other provider installed."""
     kind = (connection.conn_type or "").lower()
     if kind == "sqlite":
@@ -43,7 +47,7 @@ def database_url(connection: Any) -> sa.URL | None:
         if not path:
             raise ConfigurationError(f"connection '{connection.conn_id}' needs the file's path as its host")
         return sa.URL.create("sqlite", database=str(Path(path).absolute()))
-    if kind not in ("postgres", "postgresql"):
+    if kind not in POSTGRESQL:
         return None
     extras = connection.extra_dejson
     return sa.URL.create(
@@ -57,22 +61,28 @@ def database_url(connection: Any) -> sa.URL | None:
     )
 
 
-def sql_engine(conn_id: str) -> sa.Engine:
-    """For any database whose provider is installed."""
-    connection = find_connection(conn_id)
+def sql_engine(connection: Any) -> sa.Engine:
+    """For a sink, on any server whose provider is installed."""
+    if url := sql_url(connection):
+        if url.get_backend_name() == "sqlite":
+            return sa.create_engine(url, hide_parameters=True)
+        return postgresql_engine(url, turns.WAIT_SECONDS)
     try:
-        if url := database_url(connection):
-            return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True)
-        engine: sa.Engine = connection.get_hook().get_sqlalchemy_engine()
-    except (AirflowException, AttributeError, ImportError) as error:
-        raise ConfigurationError(f"connection '{conn_id}' gives no SQL database here: {error}") from error
+        engine: sa.Engine = connection.get_hook().get_sqlalchemy_engine(
+            {"hide_parameters": True, "pool_pre_ping": True}
+        )
+    except (AirflowException, AttributeError, ImportError, sa.exc.NoSuchModuleError) as error:
+        raise ConfigurationError(
+            f"connection '{connection.conn_id}' gives no SQL server here: {error}. "
+            f"Is Airflow's provider for '{connection.conn_type}' installed?"
+        ) from error
     return engine
 
 
 def store_url() -> sa.URL:
     """:raises ConfigurationError: rather than ever falling back to another store."""
     if conn_id := conf.get("patterncache", "store_conn_id", fallback=None):
-        url = database_url(find_connection(conn_id))
+        url = sql_url(find_connection(conn_id))
         if url is None:
             raise ConfigurationError(f"the store's connection '{conn_id}' must be of type postgres")
     else:

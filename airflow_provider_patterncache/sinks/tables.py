@@ -23,6 +23,8 @@ def table_writer(engine: sa.Engine, table: str) -> Writer:
             raise ConfigurationError(f"the name '{longest}' is too long for this database; shorten it")
         try:
             with typed_rows(columns, rows) as (types, groups), engine.begin() as connection:
+                if engine.dialect.name == "postgresql":
+                    connection.exec_driver_sql("BEGIN")
                 if engine.dialect.name == "sqlite":
                     connection.exec_driver_sql("BEGIN IMMEDIATE")  # its driver begins none for DDL
                 fields = (sa.Column(column, _SQL_TYPES[kind]) for column, kind in types.items())

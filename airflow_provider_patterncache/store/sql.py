@@ -15,6 +15,7 @@ from airflow_provider_patterncache.exceptions import ConfigurationError, StoreEr
 from airflow_provider_patterncache.store import tables
 
 LOCK_WAIT_SECONDS = 30
+SILENCE_SECONDS = 60
 _BINARY = 1  # libpq's code for that result format
 
 
@@ -24,7 +25,7 @@ class Sql:
     def __init__(self, url: sa.URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.is_sqlite else f"{url.host or ''}/{url.database}"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+        self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql_engine(url, SILENCE_SECONDS)
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -85,15 +86,23 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     return engine
 
 
-def _postgresql_engine(url: sa.URL) -> sa.Engine:
-    defaults = {"connect_timeout": "10", "application_name": "patterncache"}
-    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
-    # A read needs no transaction, and ``write`` begins its own. Poolers lose prepared statements.
-    options = {"autocommit": True, "prepare_threshold": None}
+def postgresql_engine(url: sa.URL, silence_seconds: float) -> sa.Engine:
+    """Its connections begin no transaction by themselves, and give up on a server that is silent for that long."""
     try:
-        engine = sa.create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+        from airflow_provider_patterncache.store.postgresql import WatchedConnection
     except ImportError as error:
         raise ConfigurationError("PostgreSQL needs 'airflow-provider-patterncache[postgres]' installed") from error
+    defaults = {"connect_timeout": "10", "application_name": "patterncache", "client_encoding": "utf8"}
+    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
+    # A read needs no transaction, and a write begins its own. Poolers lose prepared statements.
+    options = {"autocommit": True, "prepare_threshold": None}
+    engine = sa.create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "do_connect", named=True)
+    def connect(cargs: Any, cparams: Any, **_: object) -> WatchedConnection:
+        connection = WatchedConnection.connect(*cargs, **cparams)
+        connection.silence_seconds = silence_seconds
+        return connection
 
     @sa.event.listens_for(engine, "before_cursor_execute", named=True)
     def choose_format(cursor: Any, context: Any, **_: object) -> None:

@@ -7,7 +7,7 @@ import pyarrow.parquet
 import pytest
 import sqlalchemy as sa
 
-from airflow_provider_patterncache.environment.connections import sql_engine
+from airflow_provider_patterncache.environment.connections import find_connection, sql_engine
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnavailableError
 from airflow_provider_patterncache.simulator import Fault
 from tests.support.patterns import pump, pumps
@@ -33,7 +33,7 @@ def warehouse(request, tmp_path, monkeypatch):
     monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", json.dumps(connection))
 
     def query(sql):
-        with sql_engine("warehouse").begin() as database:
+        with sql_engine(find_connection("warehouse")).begin() as database:
             result = database.exec_driver_sql(sql)
             return [dict(row) for row in result.mappings()] if result.returns_rows else None
 

@@ -1,17 +1,22 @@
 """Throw-away servers from the installed binaries, on loopback."""
 
+import getpass
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+import requests
+import sqlalchemy as sa
 
 from airflow_provider_patterncache.demo.airflow import free_port
 
@@ -100,3 +105,86 @@ class Postgres:
     def _run(self, name, *arguments):
         command = [self._bin / name, *arguments]
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def frozen_at(words):
+    """Stop the PostgreSQL backend that is first sent a statement with these words, until the block ends."""
+    stopped = []
+
+    def freeze(connection, cursor, statement, *_):
+        if words in statement and not stopped:
+            stopped.append(cursor.connection.info.backend_pid)
+            os.kill(stopped[0], signal.SIGSTOP)
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", freeze)
+    try:
+        yield
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", freeze)
+        for backend in stopped:
+            os.kill(backend, signal.SIGCONT)
+
+
+class MariaDb:
+    def __enter__(self):
+        server = program("mariadbd", "/usr/sbin")
+        self._stack = ExitStack()
+        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="patterncache-mariadb-")))
+        self.port, self.password = free_port(), "p@ss:/%" + secrets.token_hex(8)
+        options = ["--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}"]
+        options += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync"]
+        install = [program("mariadb-install-db"), *options, "--skip-test-db"]
+        subprocess.run(install, check=True, capture_output=True)
+        (folder / "login.sql").write_text(f"GRANT ALL ON *.* TO tester@'127.0.0.1' IDENTIFIED BY '{self.password}';")
+        options += [f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={folder / 'socket'}"]
+        self._stack.enter_context(serving([server, *options, f"--init-file={folder / 'login.sql'}"], self.port))
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def new_database(self):
+        """As the fields of an Airflow connection."""
+        import MySQLdb
+
+        name = f"test_{secrets.token_hex(4)}"
+        with MySQLdb.connect(host="127.0.0.1", port=self.port, user="tester", password=self.password) as connection:
+            connection.cursor().execute(f"CREATE DATABASE {name}")
+        address = {"host": "127.0.0.1", "port": self.port, "schema": name}
+        return {"conn_type": "mysql", "login": "tester", "password": self.password, **address}
+
+
+class S3:
+    """moto's server, with the bucket ``lake``."""
+
+    def __enter__(self):
+        self._stack, port = ExitStack(), free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
+        self._stack.enter_context(serving(command, port))
+        self.key, self.secret = "tester", secrets.token_hex(20)
+        self.client().create_bucket(Bucket="lake")
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    @contextmanager
+    def checking_keys(self):
+        """Otherwise it takes any key. It knows none, so it then refuses them all."""
+        requests.post(f"{self.url}/moto-api/reset-auth", data=b"0").raise_for_status()
+        try:
+            yield
+        finally:
+            requests.post(f"{self.url}/moto-api/reset-auth", data=b"inf").raise_for_status()
+
+    def client(self):
+        import boto3
+
+        keys = {"aws_access_key_id": self.key, "aws_secret_access_key": self.secret}
+        return boto3.client("s3", endpoint_url=self.url, region_name="us-east-1", **keys)
+
+    def connection(self):
+        """As the fields of an Airflow connection."""
+        return {"conn_type": "aws", "login": self.key, "password": self.secret, "extra": {"endpoint_url": self.url}}
