@@ -40,8 +40,10 @@ def get_provider_info() -> dict[str, Any]:
             "placeholders": {"host": "https://pi.example.com/piwebapi"},
         },
         "conn-fields": {
+            "asset_server": _field("AF server", "string", "For patterns that give a database's bare name."),
             "auth": _field("Login method", "string", "Basic if unset.", enum=[*_LOGINS, None]),
             "keytab": _field("Keytab", "string", "For Kerberos: a file on each worker, in place of the password."),
+            "delegate": _field("Forward the ticket", "boolean", "For Kerberos with unconstrained delegation."),
             "token_url": _field("Token URL", "string", "For Bearer, if the tokens come from another host."),
             "verify": _field("Verify TLS", "boolean", "Check the server's certificate.", default=True),
             "ca_bundle": _field("CA bundle", "string", "A PEM file on each worker, for a private CA."),

@@ -41,11 +41,16 @@ class AssetFrameworkHook(HttpHook):
         return Client(Endpoint.from_connection(find_connection(self.piwebapi_conn_id)))
 
     def get_conn(self, headers: dict[Any, Any] | None = None, extra_options: dict[str, Any] | None = None) -> Session:
-        """The hook's one session. Unlike ``HttpHook``, it sends none of the connection's extras as headers."""
+        """A session that sends ``headers``. Unlike ``HttpHook``'s, it sends none of the connection's extras."""
         endpoint = self.client.endpoint
         self.base_url, self._base_url_initialized = endpoint.url, True
         self.merged_extra = {"timeout": endpoint.timeout, "allow_redirects": False, **(extra_options or {})}
-        return self._session
+        if not headers:
+            return self._session
+        session = self.client.new_session()  # so that later callers do not send these too
+        session.adapters = self._session.adapters
+        session.headers.update(headers)
+        return session
 
     @cached_property
     def _session(self) -> Session:

@@ -64,7 +64,7 @@ def _kerberos(endpoint: Endpoint) -> Callable[[], Login]:
 
     def log_in(request: PreparedRequest) -> PreparedRequest:
         try:
-            login = negotiate.HTTPSPNEGOAuth(opportunistic_auth=True, creds=credentials())
+            login = negotiate.HTTPSPNEGOAuth(opportunistic_auth=True, creds=credentials(), delegate=endpoint.delegate)
             host = urlsplit(endpoint.url).hostname
             request.headers["Authorization"] = login.generate_request_header(None, host, is_preemptive=True)
         except (gssapi.exceptions.GSSError, negotiate.exceptions.SPNEGOExchangeError) as error:

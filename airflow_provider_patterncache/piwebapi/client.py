@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import logging
-import re
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
-import msgspec
 import tenacity
 from requests import Session
 
 from airflow_provider_patterncache.basics.parallel import ordered_map
 from airflow_provider_patterncache.exceptions import EndpointError, PatternCacheError, RequestError, UnavailableError
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
-from airflow_provider_patterncache.piwebapi.replies import NoItemsError, R, Reply, decode, failure, interpret
-from airflow_provider_patterncache.piwebapi.transport import Transport, asked_wait
+from airflow_provider_patterncache.piwebapi.omissions import unexplained_stream, with_all_fields, with_envelope
+from airflow_provider_patterncache.piwebapi.replies import Items, NoItemsError, R, Reply, decode, interpret
+from airflow_provider_patterncache.piwebapi.routing import Router
+from airflow_provider_patterncache.piwebapi.transport import Answer, Transport
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_Send = Callable[[Mapping[int, str]], Mapping[int, Answer]]
 
 _LONGEST_URL = 2000  # proxies and HTTP.sys refuse long ones; a batch carries those
 _LONGEST_WAIT = 60
@@ -34,12 +37,6 @@ def resource(route: str, **parameters: Any) -> str:
         if value is not None
     }
     return f"{route}?{urlencode(given, doseq=True, quote_via=quote)}" if given else route
-
-
-class _SubReply(msgspec.Struct, rename="pascal"):
-    status: int
-    headers: dict[str, Any] | None = None
-    content: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class Client:
@@ -59,15 +56,22 @@ class Client:
     ) -> None:
         self.endpoint = endpoint
         self._transport = Transport(endpoint, on_reply)
+        self._router = Router(endpoint.url, self._transport)
         self.page_size = endpoint.page_size
         """Lowered once the server turns out to have a smaller cap."""
         self.omits_empty_items = False
         """Whether the server has been seen to leave out a list of ``Items`` that is empty."""
+        self._learning = threading.Lock()
         self._on_request = on_request or (lambda resource: None)
 
     @property
     def requests_made(self) -> int:
         return self._transport.requests
+
+    @property
+    def gateway_refusals(self) -> list[str]:
+        """What a gateway in front of the server has been seen to refuse, in words."""
+        return self._router.refusals
 
     def new_session(self) -> Session:
         """A session with the endpoint's login, TLS and proxy."""
@@ -88,7 +92,7 @@ class Client:
         """``get``, for a reply of any shape."""
 
         def attempt() -> dict[str, Any]:
-            status, body, retry_after = self._transport.send("GET", resource)
+            status, body, retry_after = self._router.get(resource)
             interpret(self._describe(resource), status, body, Reply, retry_after)
             return decode(body, dict[str, Any])
 
@@ -130,39 +134,25 @@ class Client:
         )(attempt)
 
     def _get(self, resource: str, shape: type[R], headers: Mapping[str, str] | None = None) -> R:
-        def ask(wanted: str) -> R:
-            self._on_request(wanted)
-            status, body, retry_after = self._transport.send("GET", wanted, headers=headers)
-            return interpret(self._describe(wanted), status, body, shape, retry_after)
-
-        try:
-            return ask(resource)
-        except NoItemsError:
-            return ask(_all_fields(resource))
+        outcome = self._try({0: resource}, shape, lambda asked: {0: self._router.get(asked[0], headers)})[0]
+        if isinstance(outcome, RequestError):
+            raise outcome
+        return outcome
 
     def _batch(self, resources: Sequence[str], shape: type[R]) -> list[R | RequestError]:
         pending = dict(enumerate(resources))
         answers: dict[int, R | RequestError] = {}
 
         def ask_for_the_rest() -> None:
-            asked = dict(pending)
-            replies = self._post_batch(asked)
+            asked = len(pending)
             passing: UnavailableError | None = None
-            for index, wanted in asked.items():
-                self._on_request(wanted)
-                what = self._describe(wanted)
-                try:
-                    if (reply := replies.get(str(index))) is None:
-                        raise UnavailableError(f"{what} was left out of a batch's reply")
-                    answers[index] = interpret(what, reply.status, reply.content, shape, asked_wait(reply.headers))
-                except UnavailableError as error:
-                    passing = error
-                    pending[index] = _all_fields(wanted) if isinstance(error, NoItemsError) else wanted
-                    continue
-                except RequestError as error:
-                    answers[index] = _kept(error)
-                del pending[index]
-            if passing and len(pending) == len(asked):
+            for index, outcome in self._try(pending, shape, self._router.get_each).items():
+                if isinstance(outcome, UnavailableError):
+                    passing = outcome
+                else:
+                    answers[index] = _kept(outcome) if isinstance(outcome, RequestError) else outcome
+                    del pending[index]
+            if passing and len(pending) == asked:
                 raise passing
             if passing:  # a rate limit lets part of a batch through at a time: wait, but use up no try
                 time.sleep(min(max(passing.retry_after, self.endpoint.retry_delay), _LONGEST_WAIT))
@@ -171,17 +161,40 @@ class Client:
             self.retrying(ask_for_the_rest)
         return [answers[index] for index in range(len(resources))]
 
-    def _post_batch(self, resources: Mapping[int, str]) -> dict[str, _SubReply]:
-        url = self.endpoint.url
-        batch = {str(key): {"Method": "GET", "Resource": f"{url}/{wanted}"} for key, wanted in resources.items()}
-        headers = {"Content-Type": "application/json"}
-        status, body, retry_after = self._transport.send("POST", "batch", msgspec.json.encode(batch), headers)
-        if status not in (200, 207):
-            raise failure(f"POST {url}/batch", status, body, retry_after)
-        try:
-            return decode(body, dict[str, _SubReply])
-        except msgspec.DecodeError as error:
-            raise UnavailableError(f"POST {url}/batch answered with a broken reply ({error})") from error
+    def _try(self, resources: Mapping[int, str], shape: type[R], send: _Send) -> dict[int, R | RequestError]:
+        """One try at each. A list with no ``Items`` is asked for again in full, which shows whether it is empty."""
+        if self.omits_empty_items:
+            resources = {index: with_envelope(wanted) for index, wanted in resources.items()}
+        outcomes = self._ask(resources, shape, send)
+        unclear = [index for index, outcome in outcomes.items() if isinstance(outcome, NoItemsError)]
+        if unclear:
+            outcomes |= self._ask({index: with_all_fields(resources[index]) for index in unclear}, shape, send)
+            if any(getattr(outcomes[index], "items", None) == [] for index in unclear):
+                self.omits_empty_items = True
+        return outcomes
+
+    def _ask(self, resources: Mapping[int, str], shape: type[R], send: _Send) -> dict[int, R | RequestError]:
+        for wanted in resources.values():
+            self._on_request(wanted)
+        outcomes: dict[int, R | RequestError] = {}
+        for index, (status, body, retry_after) in send(resources).items():
+            what = self._describe(resources[index])
+            try:
+                outcomes[index] = interpret(what, status, body, shape, retry_after, omits=self.omits_empty_items)
+            except RequestError as error:
+                outcomes[index] = error
+                continue
+            if not self.omits_empty_items and (probe := unexplained_stream(resources[index], body)):
+                self._learn_from(probe)
+        return outcomes
+
+    def _learn_from(self, probe: str) -> None:
+        """If it fails, nothing is learned, and the caller asks for each such stream by itself."""
+        with self._learning, suppress(RequestError):
+            if not self.omits_empty_items:
+                streams = self.get_once(probe, Items[Items[Any]]).items or ()
+                if any(stream.items == [] and not stream.web_exception for stream in streams):
+                    self.omits_empty_items = True
 
     def _describe(self, resource: str) -> str:
         return f"GET {self.endpoint.url}/{resource.partition('?')[0]}"
@@ -189,10 +202,6 @@ class Client:
 
 def _is_rate_limit(error: BaseException) -> bool:
     return isinstance(error, UnavailableError) and error.status == 429
-
-
-def _all_fields(resource: str) -> str:
-    return re.sub(r"selectedFields=[^&]*&?", "", resource).rstrip("?&")
 
 
 def _kept(error: RequestError) -> RequestError:

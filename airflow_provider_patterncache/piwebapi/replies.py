@@ -12,6 +12,8 @@ from msgspec import Struct
 from airflow_provider_patterncache.exceptions import EndpointError, LoginRefusedError, RequestError, UnavailableError
 
 T = TypeVar("T")
+ENVELOPE = ("Links", "UnitsAbbreviation")
+"""Every list has one of these beside its ``Items``."""
 _LONGEST_DETAIL = 300
 _NOT_A_NUMBER = re.compile(rb"NaN|Infinity")
 
@@ -72,10 +74,13 @@ def decode(body: bytes | msgspec.Raw, shape: type[T]) -> T:
         return msgspec.json.decode(quoted, type=shape)
 
 
-def interpret(what: str, status: int, body: bytes | msgspec.Raw, shape: type[R], retry_after: float = 0) -> R:
+def interpret(
+    what: str, status: int, body: bytes | msgspec.Raw, shape: type[R], retry_after: float = 0, *, omits: bool = False
+) -> R:
     """
     The reply to the request described by ``what``.
 
+    :param omits: The server leaves out an empty ``Items``, so a list that has only its envelope is empty.
     :raises UnavailableError: it failed in a way that may pass.
     :raises RequestError: it was refused.
     """
@@ -91,7 +96,9 @@ def interpret(what: str, status: int, body: bytes | msgspec.Raw, shape: type[R],
         # Never a 404: half a list that ends in "not found" does not show that anything is missing.
         raise UnavailableError(f"{what} failed midway with {reply.web_exception.status_code}: {errors}", 500)
     if isinstance(reply, Items) and reply.items is None:
-        raise NoItemsError(f"{what} answered with a list that has no Items", status)
+        if not omits or decode(body, dict[str, Any]).keys().isdisjoint(ENVELOPE):
+            raise NoItemsError(f"{what} answered with a list that has no Items", status)
+        reply.items = []
     if fault := reply.fault():
         raise UnavailableError(f"{what} answered with {fault}", status)
     return reply

@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any, NamedTuple
 
+import msgspec
 import requests
 from urllib3.exceptions import InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
@@ -29,8 +30,13 @@ MAX_REPLY_BYTES = 128 * 2**20
 
 class Answer(NamedTuple):
     status: int
-    body: bytes
+    body: bytes | msgspec.Raw
     retry_after: float
+
+    @property
+    def is_from_gateway(self) -> bool:
+        """Whether it is a refusal with a web page or nothing, where PI Web API's own has JSON."""
+        return self.status >= 400 and bytes(self.body).lstrip()[:1] not in (b"{", b'"')
 
 
 class _Session(requests.Session):
@@ -107,7 +113,7 @@ class Transport:
             except LoginRefusedError as refusal:
                 self._refusal = refusal
                 raise
-            self._logged_in |= answer.status < 500
+            self._logged_in |= answer.status < 500 and not answer.is_from_gateway
         return answer
 
     @contextmanager

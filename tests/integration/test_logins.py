@@ -187,7 +187,8 @@ def realm(tmp_path, monkeypatch):
     kdc, util, admin = (program(name, "/usr/sbin") for name in ("krb5kdc", "kdb5_util", "kadmin.local"))
     address = f"127.0.0.1:{(port := free_port())}"
     (tmp_path / "krb5.conf").write_text(
-        "[libdefaults]\ndefault_realm = PLANT.TEST\ndns_lookup_kdc = false\ndns_canonicalize_hostname = false\n"
+        "[libdefaults]\nforwardable = true\n"
+        "default_realm = PLANT.TEST\ndns_lookup_kdc = false\ndns_canonicalize_hostname = false\n"
         f'qualify_shortname = ""\nrdns = false\n[kdcdefaults]\nkdc_listen = {address}\nkdc_tcp_listen = {address}\n'
         f"[realms]\nPLANT.TEST = {{\nkdc = {address}\n"
         f"database_name = {tmp_path}/db\nkey_stash_file = {tmp_path}/stash\n}}\n"
@@ -209,9 +210,12 @@ def realm(tmp_path, monkeypatch):
 def test_kerberos_with_a_password_a_keytab_or_a_ticket(build_through, realm):
     import gssapi
 
+    forwarded = set()
+
     def admit(request):
         context = gssapi.SecurityContext(usage="accept")
         context.step(base64.b64decode(request.headers["Authorization"].removeprefix("Negotiate ")))
+        forwarded.add(context.delegated_creds is not None)
         return str(context.initiator_name) == "me@PLANT.TEST" or request.answer(401)
 
     assert build_through(admit, auth="kerberos", login="me", password=SECRET) == 20
@@ -221,3 +225,8 @@ def test_kerberos_with_a_password_a_keytab_or_a_ticket(build_through, realm):
             build_through(admit, auth="kerberos", **settings)
     subprocess.run([program("kinit"), "-kt", realm / "me.keytab", "me"], check=True)
     assert build_through(admit, auth="kerberos") == 20
+    assert forwarded == {False}
+    for settings in ({}, {"login": "me", "password": SECRET}, {"login": "me", "keytab": str(realm / "me.keytab")}):
+        forwarded.clear()
+        assert build_through(admit, auth="kerberos", delegate=True, **settings) == 20
+        assert forwarded == {True}
