@@ -59,7 +59,8 @@ def get_provider_info() -> dict[str, Any]:
     options = {
         "definitions": _option(
             "The definitions file or folder, for commands and for patterns given by name. "
-            "When unset, the folder 'patterns' in [core] dags_folder.",
+            "A relative path is looked for in the DAG's own bundle first. "
+            "When unset, the folder 'patterns' there, or else in [core] dags_folder.",
             None,
             "/opt/airflow/dags/patterns",
         ),

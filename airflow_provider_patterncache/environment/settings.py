@@ -9,6 +9,7 @@ from typing import Any
 
 from airflow.sdk import conf
 
+from airflow_provider_patterncache.basics.bundles import in_bundle
 from airflow_provider_patterncache.definitions.document import MAX_BYTES
 from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.definitions.loading import Patterns, definition_files, read_patterns
@@ -17,8 +18,9 @@ from airflow_provider_patterncache.exceptions import ConfigurationError
 
 
 def definitions_path() -> Path:
-    configured = conf.get("patterncache", "definitions", fallback=None)
-    return Path(configured) if configured else Path(str(conf.get("core", "dags_folder")), "patterns")
+    if configured := conf.get("patterncache", "definitions", fallback=None):
+        return in_bundle(Path(configured)) or Path(configured)
+    return in_bundle(Path("patterns")) or Path(str(conf.get("core", "dags_folder")), "patterns")
 
 
 def configured_patterns() -> Patterns:

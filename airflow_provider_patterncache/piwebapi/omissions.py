@@ -7,8 +7,9 @@ import re
 import msgspec
 from msgspec import Raw
 
-from airflow_provider_patterncache.piwebapi.replies import ENVELOPE, Items, Reply, decode
+from airflow_provider_patterncache.piwebapi.replies import Items, Reply, decode
 
+_ONE_STREAMS_VALUES = re.compile(r"streams/[^/]+/(recorded|interpolated)")
 _SETS_OF_LISTS = re.compile(r"streamsets/(recorded|interpolated|summary)\w*\?.*selectedFields=")
 
 
@@ -24,7 +25,8 @@ def with_all_fields(resource: str) -> str:
 
 def with_envelope(resource: str) -> str:
     """So that an empty list's reply holds something, which tells it from the ``{}`` of a fault."""
-    return re.sub(r"selectedFields=(?=[^&]*Items)", f"selectedFields={'%3B'.join(ENVELOPE)}%3B", resource)
+    field = "UnitsAbbreviation" if _ONE_STREAMS_VALUES.match(resource) else "Links"
+    return re.sub(r"selectedFields=(?=[^&]*Items)", f"selectedFields={field}%3B", resource)
 
 
 def unexplained_stream(resource: str, body: bytes | Raw) -> str | None:

@@ -12,8 +12,7 @@ from msgspec import Struct
 from airflow_provider_patterncache.exceptions import EndpointError, LoginRefusedError, RequestError, UnavailableError
 
 T = TypeVar("T")
-ENVELOPE = ("Links", "UnitsAbbreviation")
-"""Every list has one of these beside its ``Items``."""
+_ENVELOPE = ("Links", "UnitsAbbreviation")  # every list has one of these beside its Items
 _LONGEST_DETAIL = 300
 _NOT_A_NUMBER = re.compile(rb"NaN|Infinity")
 
@@ -96,7 +95,7 @@ def interpret(
         # Never a 404: half a list that ends in "not found" does not show that anything is missing.
         raise UnavailableError(f"{what} failed midway with {reply.web_exception.status_code}: {errors}", 500)
     if isinstance(reply, Items) and reply.items is None:
-        if not omits or decode(body, dict[str, Any]).keys().isdisjoint(ENVELOPE):
+        if not omits or decode(body, dict[str, Any]).keys().isdisjoint(_ENVELOPE):
             raise NoItemsError(f"{what} answered with a list that has no Items", status)
         reply.items = []
     if fault := reply.fault():

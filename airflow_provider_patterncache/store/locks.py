@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import secrets
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -30,7 +29,7 @@ class Lock:
         self._sql = sql
         self._name = name or self.holder
         self._own = (locks.c.name == self._name) & (locks.c.holder == self.holder)
-        self._renewed = 0.0
+        self._renewed = clock.now()
 
     @contextmanager
     def held(self) -> Iterator[bool]:
@@ -49,11 +48,11 @@ class Lock:
 
     def check(self) -> None:
         """:raises LockLostError: it lapsed, and someone else may have gone ahead."""
-        if time.monotonic() - self._renewed > LIFETIME.total_seconds() / 2 and not self._renew():
+        if clock.now() - self._renewed > LIFETIME / 2 and not self._renew():
             raise LockLostError("this task was cut off from the store for too long, and lost its claim")
 
     def _take(self) -> bool:
-        self._renewed, now = time.monotonic(), clock.now()
+        self._renewed = now = clock.now()
         take = self._sql.insert(locks).values(name=self._name, holder=self.holder, expires_at=now + LIFETIME)
         with self._sql.write() as connection:
             connection.execute(sa.delete(locks).where(locks.c.expires_at < now))
@@ -61,8 +60,8 @@ class Lock:
 
     def _renew(self) -> bool:
         # Whoever relies on a lock having expired deletes it first, so one that is still there is still good.
-        asked = time.monotonic()
-        renewal = sa.update(locks).where(self._own).values(expires_at=clock.now() + LIFETIME)
+        asked = clock.now()
+        renewal = sa.update(locks).where(self._own).values(expires_at=asked + LIFETIME)
         with self._sql.write() as connection:
             if not connection.execute(renewal).rowcount:
                 return False

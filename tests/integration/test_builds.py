@@ -1,5 +1,6 @@
 """Building, serving and purging, on both kinds of store."""
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,6 +19,11 @@ from airflow_provider_patterncache.exceptions import (
     NoBuildError,
     NoMatchesError,
     PatternCacheError,
+)
+from airflow_provider_patterncache.operators.build import (
+    PatternCacheBuildOperator,
+    PatternCachePlanOperator,
+    PatternCachePublishOperator,
 )
 from airflow_provider_patterncache.simulator import Fault
 from airflow_provider_patterncache.store import tables
@@ -177,7 +183,7 @@ def test_a_failed_build_changes_nothing_names_its_cause_and_blocks_no_other(
     hook.build(pump_weather())
     before = list(hook.matches(pump_weather()))
     plant.add_element(pump(11), template="Pump")
-    connect(retries=0, timeout=1)
+    connect(retries=0, timeout=0.3 if fault.kind == "stall" else 60)
     sim.inject(fault)
     with pytest.raises(PatternCacheError):
         hook.build(pump_weather())
@@ -245,9 +251,23 @@ def test_builds_at_once_leave_the_latest_whole(hook, store):
     assert list(hook.matches(pump_weather())) == list(hook.matches(pump_weather(), "live"))
 
 
-def test_an_edit_in_the_middle_of_a_build_leaves_it_whole_and_outdated(hook):
-    publish(hook.get_conn(), write_all(hook, pumps(attributes={"flow": "Flow"}))[0]["build_id"])
-    assert hook.matches(pumps(attributes={"flow": "Rating"})).build is None
+def test_an_edit_in_the_middle_of_a_build_leaves_it_whole_and_outdated(hook, tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__PATTERNCACHE__DEFINITIONS", str(file := tmp_path / "p.yaml"))
+    planned = pumps(attributes={"flow": "Flow"})
+
+    def define(wanted):
+        typed = wanted.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
+        file.write_text(json.dumps({"patterns": {"pumps": typed}}))
+
+    define(planned)
+    slices = PatternCachePlanOperator(task_id="plan", pattern="pumps").execute({})
+    for build_slice in slices:
+        PatternCacheBuildOperator(task_id="build", pattern="pumps", build_slice=build_slice).execute({})
+        define(pumps(attributes={"flow": "Rating"}))
+    PatternCachePublishOperator(task_id="publish", pattern="pumps", slices=slices).execute({})
+    assert list(hook.matches(planned, "read")) == list(hook.matches(planned, "live"))
+    with pytest.raises(NoBuildError, match="outdated"):
+        hook.matches("pumps", "read")
 
 
 def test_a_connection_changed_in_the_middle_of_a_build_fails_it(hook, connect):

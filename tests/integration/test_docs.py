@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from airflow_provider_patterncache import Cache, Pattern, Role, load_patterns
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.cli.declarations import COMMANDS
 from airflow_provider_patterncache.definitions.job import Job
+from airflow_provider_patterncache.get_provider_info import get_provider_info
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.simulator import Plant, Point
 from tests.support.patterns import names
@@ -120,19 +123,43 @@ def test_each_guarantee_names_a_test_that_exists():
     assert [name for name in named if f"def {name}(" not in tests] == []
 
 
+def typed_keys(model):
+    """The keys that a user writes. The schema leaves out those that only the loader sets."""
+    return list(model.model_json_schema()["properties"])
+
+
 @pytest.mark.parametrize(
     ("page", "words"),
     [
-        ("reference/patterns.md", [*Pattern.model_fields, *Role.model_fields]),
-        ("reference/cache.md", Cache.model_fields),
-        ("reference/python.md", [*dir(airflow_provider_patterncache), *Job.model_fields]),
+        ("reference/patterns.md", typed_keys(Pattern) + typed_keys(Role)),
+        ("reference/cache.md", typed_keys(Cache)),
+        ("reference/python.md", [*dir(airflow_provider_patterncache), *typed_keys(Job)]),
         (
             "reference/commands.md",
-            [word for c in COMMANDS for word in (c.name, *(o.flags[0] for o in c.options)) if word != "action"],
+            [c.name for c in COMMANDS] + [o.flags[0] for c in COMMANDS for o in c.options if "--" in o.flags[0]],
         ),
-        ("connections.md", Endpoint.model_fields.keys() - {"url"}),
+        ("connections.md", Endpoint.model_fields.keys() - {"url", "login", "password"}),
     ],
 )
 def test_the_reference_is_complete(page, words):
-    text = (ROOT / "docs" / page).read_text().lower()
-    assert [word for word in words if word.lower() not in text] == []
+    """Each is there whole, in code font or a heading: 'key' in a sentence, or 'ttl' inside 'max_ttl', does not count."""
+    in_code = " ".join(re.findall(r"(?m)`+[^`]+`+|^#.*", (ROOT / "docs" / page).read_text()))
+    assert sorted(set(words) - set(re.findall(r"[\w-]+", in_code))) == []
+
+
+def test_the_connection_form_has_only_real_extras():
+    (connection,) = get_provider_info()["connection-types"]
+    assert sorted(connection["conn-fields"].keys() - Endpoint.model_fields.keys()) == []
+
+
+def test_a_star_import_gives_every_public_name():
+    scope = {}
+    exec("from airflow_provider_patterncache import *", scope)
+    assert scope.keys() >= {"PatternCacheHook", *dir(airflow_provider_patterncache)}
+
+
+def test_the_pytest_plugin_loads_nothing_until_its_fixtures_are_used():
+    script = "import sys, pytest; before = set(sys.modules); import {}.testing; print(*set(sys.modules) - before)"
+    package = airflow_provider_patterncache.__name__
+    loaded = subprocess.check_output([sys.executable, "-c", script.format(package)], text=True).split()
+    assert {name.removeprefix(package) for name in loaded} == {"", ".testing", ".basics", ".basics.lazy"}

@@ -1,10 +1,8 @@
 """Kills, and a store that fails. After each: one whole build, no watermark lost, and a next build that works."""
 
 import json
-import os
 import random
-import signal
-import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from multiprocessing import get_context
 
@@ -15,12 +13,14 @@ from airflow_provider_patterncache import PatternCacheHook
 from airflow_provider_patterncache.caching.building import plan, write_slice
 from airflow_provider_patterncache.caching.publish import publish
 from airflow_provider_patterncache.caching.status import statuses
-from airflow_provider_patterncache.exceptions import Cause, NoBuildError, StoreError
+from airflow_provider_patterncache.exceptions import Cause, LockLostError, NoBuildError, StoreError
 from airflow_provider_patterncache.simulator import Behaviour, Fault, generate_plant
 from airflow_provider_patterncache.store import sql, tables
+from airflow_provider_patterncache.store.locks import LIFETIME
+from airflow_provider_patterncache.store.records import Outcome
 from airflow_provider_patterncache.store.store import close_stores
 from tests.support.patterns import CACHED, names, pump_weather, pumps
-from tests.support.processes import die, in_process, run_until_killed
+from tests.support.processes import after_each_statement, die, in_process, lock_tried, run_until_killed
 from tests.support.servers import Postgres, eventually
 
 MARK = {"key": datetime(2020, 1, 1, tzinfo=UTC)}
@@ -70,11 +70,11 @@ def test_kill_9_inside_a_transaction(both_stores, hook, recovers, travel, phase,
     def build():
         resources, now_in = PatternCacheHook().get_conn(), ["search"]
 
-        @sa.event.listens_for(resources.store.sql.engine, "after_cursor_execute")
-        def strike(connection, cursor, text, *_):
+        def strike(text):
             if now_in == [phase] and text.startswith(statement):
                 die()
 
+        after_each_statement(resources.store, strike)
         slices = plan(resources, pump_weather(), 2)
         now_in[0] = "write"
         for build_slice in slices:
@@ -176,22 +176,41 @@ def test_of_8_first_readers_exactly_one_searches(both_stores, sim):
     assert searches(sim) == 1
 
 
-def test_a_killed_on_demand_builder_does_not_strand_the_rest(both_stores, sim, short_locks):
-    sim.inject(Fault("stall", path="templateName", seconds=5))
+def test_a_killed_on_demand_builder_does_not_strand_the_rest(both_stores, sim, store, travel):
+    sim.inject(Fault("stall", path="^assetdatabases", seconds=60))
     builder = in_process(read_on_demand)
     eventually(lambda: searches(sim))
-    readers = [in_process(read_on_demand) for _ in range(3)]
-    builder.kill()
-    sim.clear_faults()
-    assert [(reader.join(60), reader.exitcode)[1] for reader in readers] == [0] * 3
+    waiting = lock_tried(store)
+    with ThreadPoolExecutor(3) as pool:
+        readers = [pool.submit(read_on_demand) for _ in range(3)]
+        assert waiting.wait(60)
+        builder.kill()
+        builder.join()
+        travel(seconds=LIFETIME.total_seconds() + 1)
+        for reader in readers:
+            reader.result()
     assert searches(sim) == 2
 
 
+def test_a_holder_that_was_cut_off_finds_that_its_lock_has_gone(store, travel):
+    first = store.lock("name")
+    with first.held():
+        with store.lock("name").held() as taken:
+            assert not taken
+        travel(seconds=LIFETIME.total_seconds() + 1)
+        first.check()  # nobody wanted it meanwhile
+        travel(seconds=LIFETIME.total_seconds() + 1)
+        with store.lock("name").held() as taken, pytest.raises(LockLostError):
+            first.check()
+        assert taken
+
+
 def test_readers_that_waited_for_a_refused_login_do_not_try_it_again(hook, sim, connect, store):
-    sim.login, sim.behaviour = ("user", "secret"), Behaviour(request_latency=1.5)
     connect(login="user", password="wrong")
+    waiting = lock_tried(store)
+    sim.login, sim.before_request = ("user", "secret"), lambda _: waiting.wait(60)
     builder = in_process(read_on_demand)
-    eventually(lambda: store.builds.history("pumps"))
+    eventually(lambda: sim.stats.requests)
     with pytest.raises(NoBuildError, match="login was refused"):
         hook.matches(ON_DEMAND)
     builder.join()
@@ -200,7 +219,7 @@ def test_readers_that_waited_for_a_refused_login_do_not_try_it_again(hook, sim, 
 
 def test_8_readers_against_200_rebuilds_with_random_kills(both_stores, hook, plant, store, travel):
     rng, wanted, context = random.Random(5), pumps({**CACHED, "chunk_size": 4}), get_context("fork")
-    stop, reads, orders = context.Event(), context.Value("i", 0), context.Semaphore(0)
+    stop, reads = context.Event(), context.Value("i", 0)
     site, other = plant.element(r"North\Site 001"), plant.element(r"South\Site 002")
 
     def stamp(generation):
@@ -208,12 +227,26 @@ def test_8_readers_against_200_rebuilds_with_random_kills(both_stores, hook, pla
         plant.rename(other, f"Site {generation}")
 
     def read():
-        while not stop.wait(0.05):
+        while not stop.wait(0.1):
             found = list(PatternCacheHook().matches(wanted, "read"))
             assert len(set(names(found))) == 10
             assert (len(found), len({match["pump"].path.split("\\")[5] for match in found})) == (20, 1)
             with reads.get_lock():
                 reads.value += 1
+
+    def build_and_die():
+        """After a random one of the statements between the build's first record and its cutover."""
+        left = []
+
+        def count_down(text):
+            if text.startswith("INSERT INTO patterncache_builds"):
+                left.extend(range(statements))
+            elif left and (left.pop() == 0 or text.startswith("UPDATE patterncache_caches SET build_id")):
+                die()
+
+        own = PatternCacheHook()
+        after_each_statement(own.get_conn().store, count_down)
+        own.build(wanted)
 
     def size():
         with store.sql.read() as connection:
@@ -225,11 +258,9 @@ def test_8_readers_against_200_rebuilds_with_random_kills(both_stores, hook, pla
     for generation in range(1, 201):
         stamp(generation)
         if generation % 8 == 0:
-            victim = in_process(lambda: (orders.release(), PatternCacheHook().build(wanted)))
-            orders.acquire()
-            time.sleep(rng.random() * 0.15)
-            os.kill(victim.pid, signal.SIGKILL)
-            victim.join()
+            statements = rng.randint(1, 80)
+            run_until_killed(build_and_die)
+            assert store.builds.history("pumps")[0].outcome is Outcome.RUNNING
         hook.build(wanted)
         sizes.append(size())
     stop.set()
