@@ -187,15 +187,15 @@ class Pattern(Definition):
 
 
 def _digest(definition: dict[str, Any]) -> str:
-    """The order of roles, of aliases and of fallback paths has a meaning. No other has, nor has letter case."""
+    """Only the order of roles, aliases and fallback paths has a meaning, and only the letter case of units."""
     order = [[name, *role.get("attributes", ())] for name, role in definition["roles"].items()]
     return hashlib.sha256(json.dumps([order, _canonical(definition)], sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _canonical(value: Any, ordered: bool = False) -> Any:
+def _canonical(value: Any, under: str = "") -> Any:
     if isinstance(value, dict):
-        return {key.lower(): _canonical(item, ordered=key == "path") for key, item in value.items()}
+        return {key.lower(): _canonical(item, key) for key, item in value.items()}
     if isinstance(value, tuple):
         items = list(map(_canonical, value))
-        return items if ordered else sorted(set(items))
-    return value.lower() if isinstance(value, str) else value
+        return items if under == "path" else sorted(set(items))
+    return value.lower() if isinstance(value, str) and under != "unit" else value

@@ -135,6 +135,7 @@ class AttributeSpec(Model):
         alias="path", min_length=1, description="Its name, or 'Parent|Child'. Of a list, the first that an element has."
     )
     value: bool = Field(default=False, description="Store its value at build time too.")
+    unit: Text | None = Field(default=None, min_length=1, description="Convert its values to this AF unit, such as MW.")
 
     @property
     def path(self) -> str:

@@ -54,7 +54,7 @@ def templates(hierarchy: Hierarchy) -> Iterator[TemplateRow]:
 
 
 def attributes(hierarchy: Hierarchy, element: Node) -> Iterator[AttributeRow]:
-    (every,) = hierarchy.list_attributes([element])
+    every = sorted(hierarchy.list_attributes([element])[0], key=lambda listed: listed.path.lower())
     values = hierarchy.attributes([Wanted([element], listed.path, value=True) for listed in every])
     for listed, (found,) in zip(every, values, strict=True):
         if found:

@@ -89,8 +89,8 @@ class Inquiry:
             return None if inside else f"it is outside the root, {self._pattern.root}"
         if role.above:
             return None
-        ancestry = Ancestry(self._hierarchy, [], [node], direct=role.is_direct, primary=role.references == "primary")
-        uppers = [up for up in ancestry.look_up_ancestors() if up.id != node.id]
+        ancestry = Ancestry(self._hierarchy, None, [node], direct=role.is_direct, primary=role.references == "primary")
+        uppers = [up for up in ancestry.uppers_above() if up.id != node.id]
         uppers = [up for up in uppers if not pools.selector_fault(role.anchor, up)]
         names = list(self._pattern.roles)
         still_in = self._left_after[names[names.index(name) - 1]][role.anchor]

@@ -20,7 +20,7 @@ from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Wa
 from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.matching.relations import Ancestry
 from airflow_provider_patterncache.matching.selection import Pools, order
-from airflow_provider_patterncache.matching.streams import require_streams
+from airflow_provider_patterncache.matching.streams import Streams
 
 Filled = Mapping[str, Sequence[Node | None]]
 JoinValues = tuple[Comparable | None, ...]
@@ -58,7 +58,7 @@ class Candidates:
         compared = [[path] for path, condition in role.where.items() if condition.exists is None]
         self._pools.require_attributes(self._name, [*compared, *(spec.paths for spec in role.attributes.values())])
         if role.streams:
-            require_streams(self._hierarchy, self._name, pool, role.streams)
+            Streams(self._hierarchy, role.streams).require_any(self._name, pool)
         choose = self._nearest_above(pool, anchors) if role.above else self._any_related(pool, anchors)
         joined = [self._values(columns, other, path) for other, path in role.joins.values()]
         return list(map(cache(choose), anchors, zip(*joined, strict=True) if joined else repeat(())))

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from msgspec.structs import replace
-
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.definitions.role import AttributeSpec
 from airflow_provider_patterncache.matching.chunk import Chunk, Filling
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Wanted
 from airflow_provider_patterncache.matching.match import Element
-from airflow_provider_patterncache.matching.streams import streams_of
 
 _MOST_REMEMBERED = 50_000
 _MOST_REMEMBERED_WITH_STREAMS = 2_000
@@ -21,7 +18,7 @@ class Finisher:
     def __init__(self, pattern: Pattern, hierarchy: Hierarchy) -> None:
         self._hierarchy = hierarchy
         self._key_roles = pattern.key_roles
-        self._roles = {name: role for name, role in pattern.roles.items() if role.attributes or role.streams}
+        self._roles = {name: role for name, role in pattern.roles.items() if role.attributes}
         self._finished: dict[str, dict[str, Element]] = {name: {} for name in self._roles}
 
     @property
@@ -36,15 +33,12 @@ class Finisher:
         }
         self._read_attributes(unread)
         columns = dict(draft.columns)
-        for name, role in self._roles.items():
-            if role.streams:
-                found = streams_of(self._hierarchy, unread[name], role.streams)
-                unread[name] = [replace(e, streams=streams) for e, streams in zip(unread[name], found, strict=True)]
+        for name in self._roles:
             fresh = {element.id: element for element in unread[name]}
             elements = [fresh.get(e.id) or finished[name][e.id] for e in columns[name].elements]
             columns[name] = Filling(elements, columns[name].picks)
             finished[name].update(fresh)
-            if len(finished[name]) > (_MOST_REMEMBERED_WITH_STREAMS if role.streams else _MOST_REMEMBERED):
+            if len(finished[name]) > (_MOST_REMEMBERED_WITH_STREAMS if self._roles[name].streams else _MOST_REMEMBERED):
                 self._finished[name] = {}
         return Chunk(columns, draft.compute_keys(self._key_roles))
 
@@ -55,7 +49,10 @@ class Finisher:
         ]
         choice = 0
         while lacking:
-            wanted = [Wanted(elements, spec.paths[choice], spec.value, stored=True) for _, spec, elements in lacking]
+            wanted = [
+                Wanted(elements, spec.paths[choice], spec.value, spec.unit, stored=True)
+                for _, spec, elements in lacking
+            ]
             for (alias, _, elements), found in zip(lacking, self._hierarchy.attributes(wanted), strict=True):
                 for element, attribute in zip(elements, found, strict=True):
                     element.attributes[alias] = attribute

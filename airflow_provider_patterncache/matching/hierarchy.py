@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from airflow_provider_patterncache.matching.match import Attribute
 
@@ -27,6 +27,12 @@ class Node(Struct, eq=False, gc=False):
         routes = self.paths or (self.path,)
         return routes[:1] if primary else routes
 
+    def may_have_children(self) -> bool:
+        return self.has_children is not False
+
+    def is_in(self, category: str) -> bool:
+        return category in (self.categories or ())
+
 
 class Owner(Protocol):
     """An element whose attributes can be looked up."""
@@ -46,13 +52,11 @@ class Template(NamedTuple):
 
 
 class Search(NamedTuple):
-    """One bulk listing. ``template`` includes derived ones."""
+    """One listing of the whole database. ``template`` includes derived ones."""
 
     template: str | None = None
     category: str | None = None
     name: str | None = None
-    within: Node | None = None
-    """Nothing outside this element is needed, though it may be returned."""
     all_routes: bool = True
 
 
@@ -62,6 +66,7 @@ class Wanted(NamedTuple):
     owners: Sequence[Owner]
     path: str
     value: bool = False
+    unit: str | None = None
     stored: bool = False
     """Whether the handle is kept, so that it is worth finding out which PI point it reads."""
 
@@ -80,9 +85,17 @@ class Listed(NamedTuple):
         return self.path.rpartition("|")[2]
 
     @property
-    def is_stream(self) -> bool:
-        """A constant has no history, and a hidden attribute is a working part of some other one."""
-        return bool(self.attribute.plug_in) and not self.hidden
+    def source(self) -> str:
+        """Its data reference, or empty for a constant."""
+        return self.attribute.plug_in or ""
+
+    def packed(self) -> bytes:
+        """In a third of the memory."""
+        return msgpack.encode(self)
+
+    @staticmethod
+    def unpacked(packed: bytes) -> Listed:
+        return msgpack.decode(packed, type=Listed)
 
 
 class Hierarchy(Protocol):
@@ -104,15 +117,26 @@ class Hierarchy(Protocol):
     def elements_at(self, paths: Sequence[str]) -> list[Node | None]:
         """The elements at these full paths, with their categories."""
 
+    def finds_more_than(self, search: Search, count: int, below: Node | None = None) -> bool: ...
+
     def elements_with_ids(self, guids: Sequence[str]) -> list[Node | None]: ...
 
-    def below(self, parent: Node | None, *, deep: bool = False) -> list[Node]:
-        """The children or all descendants of one element, or of the database."""
+    def below(self, parent: Node | None) -> list[Node]:
+        """The children of one element, or of the database."""
+
+    def child_ids(self, parents: Sequence[Node]) -> list[set[str]]:
+        """The GUIDs of each one's direct children, by any kind of reference."""
+
+    def descendants(self, parents: Sequence[Node]) -> list[list[Node]]:
+        """What a search finds below each, with categories. It may or may not follow weak references."""
 
     def attributes(self, wanted: Sequence[Wanted]) -> list[list[Attribute | None]]:
         """For each request, each owner's attribute, or ``None`` where it has none."""
 
-    def list_attributes(self, owners: Sequence[Owner], name: str | None = None) -> list[list[Listed]]:
-        """Each owner's attributes at any depth, in the order of their paths. ``name`` may leave others out."""
+    def list_attributes(self, owners: Sequence[Owner]) -> list[list[Listed]]:
+        """Each owner's attributes, at any depth and in any order."""
+
+    def search_attributes(self, search: Search, owners: Sequence[Owner]) -> dict[str, list[bytes]]:
+        """The same, packed and by GUID, from one listing. It may leave out some owners, and hidden attributes."""
 
     def template_attribute_paths(self, template: str) -> list[str]: ...

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import chain
 
 from airflow_provider_patterncache.exceptions import HierarchyChangedError
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node
@@ -19,70 +19,43 @@ class Ancestry:
     """
     The graph above some lower elements, as far as is needed to relate them to some upper ones.
 
-    A path names an element's parent, but need not show that parent's own further parents. So for a deep
-    relation, the ancestors that no listing holds are looked up, in bulk.
+    It rests on the one thing that every server lists: for each of an element's parents, the path through that
+    parent's primary path. A reference back to an element's own primary ancestor has no such path without a loop,
+    so it never counts.
 
-    ``doubtful`` turns true if a path leads to no known element. That is usual for a parent that is not an
+    A path need not show a parent's own further parents. So for a deep relation, the ancestors that no listing
+    holds are looked up, in bulk.
+
+    ``doubtful`` turns true if a path leads to no known parent. That is usual for a parent that is not an
     upper element or is hidden from the login, but it is also all that shows of a rename between listings.
+
+    :param uppers: ``None`` takes every element that is above a lower one.
     """
 
     def __init__(
-        self, hierarchy: Hierarchy, uppers: Sequence[Node], lowers: Sequence[Node], *, direct: bool, primary: bool
+        self,
+        hierarchy: Hierarchy,
+        uppers: Sequence[Node] | None,
+        lowers: Sequence[Node],
+        *,
+        direct: bool,
+        primary: bool,
     ) -> None:
         self.doubtful = False
         self._hierarchy, self._direct, self._primary = hierarchy, direct, primary
-        self._uppers = set(uppers)
         self._lowers = lowers
         self._by_id: dict[str, Node] = {}
         self._at: dict[str, list[Node]] = {}
+        """By each of their routes, in lower case."""
+        self._false_parents: dict[str, set[str]] = {}
         self._parents = cache(self._find_parents)
-        self._below = cache(self._ids_below)
-        for upper in uppers:
+        for upper in uppers or ():
             self._learn(upper)
-        # Weakly referenced siblings can share a name, and then a path does not say whose child is whose.
-        self._namesakes = {upper for found in self._at.values() if len(found) > 1 for upper in found}
-        self._loops: dict[str, ParentPaths] = {} if primary else self._closing_references(uppers)
-        families: dict[ParentPaths, ParentPaths] = {}
-        self._starts = [families.setdefault(start, start) for start in map(self.parent_paths, lowers)]
-        if not direct:
-            self.look_up_ancestors()
-
-    def parent_paths(self, node: Node) -> ParentPaths:
-        """Siblings have the same ones, so whatever depends on them is worked out once per family."""
-        if node.paths:
-            paths = tuple(_parent(route) for route in node.routes(self._primary) if route)
-        else:
-            paths = (_parent(node.path),)
-        return paths + self._loops.get(node.id, ())
-
-    def look_up_ancestors(self) -> list[Node]:
-        """Learn the parents of the lower elements or, for a deep relation, all of their ancestors."""
-        seen: set[str] = set()
-        parents = {path for start in set(self._starts) for path in start}
-        while parents:
-            unseen = {above for path in parents for above in self._upwards(path)} - seen
-            seen |= unseen
-            self._learn_paths(unseen)
-            if self._direct:
-                break
-            reached = [node for path in unseen for node in self._at.get(path.lower(), ())]
-            parents = {path for node in reached for path in self.parent_paths(node)}
-        return list(self._by_id.values())
-
-    def _learn_paths(self, paths: set[str]) -> None:
-        """From the lower elements, which are at hand, and only then from AF."""
-        unknown = self._unknown(paths)
-        if not unknown:
-            return
-        for node in self._lowers:
-            if node.path in unknown:
-                self._learn(node)
-        for found in self._hierarchy.elements_at(sorted(self._unknown(unknown))):
-            if found:
-                self._learn(found)
-
-    def _unknown(self, paths: set[str]) -> set[str]:
-        return {path for path in paths if path.lower() not in self._at}
+        self._starts = self._families()
+        if uppers is None or not direct:
+            self._look_up_ancestors()
+        self._uppers = set(self._by_id.values() if uppers is None else uppers)
+        self._tell_namesakes_apart()
 
     def lowers_by_upper(self) -> dict[Node, list[Node]]:
         """The lower elements of each upper one, in the order given, each once."""
@@ -90,8 +63,7 @@ class Ancestry:
         uppers_of = cache(lambda start: list(self._climb(start, self._uppers.__contains__, past=True)))
         for lower, start in zip(self._lowers, self._starts, strict=True):
             for upper in uppers_of(start):
-                if not self._namesakes or self._really_holds(upper, lower):
-                    found[upper].append(lower)
+                found[upper].append(lower)
         return found
 
     def uppers_above(self) -> set[Node]:
@@ -102,57 +74,47 @@ class Ancestry:
         """On each route up, the first upper element that fits."""
 
         def stops(node: Node) -> bool:
-            return node in self._uppers and node.id != lower.id and fits(node) and self._really_holds(node, lower)
+            return node in self._uppers and node.id != lower.id and fits(node)
 
-        return list(self._climb(self.parent_paths(lower), stops, past=False))
+        return list(self._climb(self._parent_paths(lower), stops, past=False))
 
-    def _closing_references(self, uppers: Sequence[Node]) -> dict[str, ParentPaths]:
-        """
-        By lower element, those of its own descendants that reference it. A server may list no path that
-        loops, so these are asked for by path. Few patterns have a lower element above an upper one at all.
-        """
-        holders = [upper for upper in uppers if upper.has_children is not False]
-        ancestors = {parent: list(_path_and_above(parent)) for parent in {_parent(upper.path) for upper in holders}}
-        wanted = {path for paths in ancestors.values() for path in paths}
-        lowers = {lower.path: lower for lower in self._lowers if lower.path in wanted}
-        if not lowers:
-            return {}
-        pairs = [(up, lowers[path]) for up in holders for path in ancestors[_parent(up.path)] if path in lowers]
-        found = self._hierarchy.elements_at([f"{upper.path}\\{lower.name}" for upper, lower in pairs])
-        loops: dict[str, ParentPaths] = {}
-        for (upper, lower), child in zip(pairs, found, strict=True):
-            if child and child.id == lower.id:
-                loops[lower.id] = (*loops.get(lower.id, ()), upper.path)
-        return loops
+    def _families(self) -> list[ParentPaths]:
+        """Each lower element's parent paths. Siblings share one tuple, so that their work is done once."""
+        families: dict[ParentPaths, ParentPaths] = {}
+        return [families.setdefault(start, start) for start in map(self._parent_paths, self._lowers)]
 
-    def _climb(self, start: ParentPaths, wanted: Callable[[Node], bool], *, past: bool) -> Iterator[Node]:
-        ahead = list(self._parents(start))
-        seen = set(ahead)  # so that cycles end
-        while ahead:
-            node = ahead.pop()
-            if is_wanted := wanted(node):
-                yield node
-            if not self._direct and (past or not is_wanted):
-                for parent in self._parents(self.parent_paths(node)):
-                    if parent not in seen:
-                        seen.add(parent)
-                        ahead.append(parent)
+    def _parent_paths(self, node: Node) -> ParentPaths:
+        if not node.paths:
+            return (_parent(node.path),)
+        false, own = self._false_parents.get(node.id, ()), f"{node.path}\\"
+        routes = (route for route in node.routes(self._primary) if route and not route.startswith(own))
+        return tuple(path for path in map(_parent, routes) if path not in false)
 
-    def _find_parents(self, paths: ParentPaths) -> list[Node]:
-        own_paths = {path.lower() for path in paths}
-        parents: dict[Node, None] = {}
-        for path in filter(_is_element, paths):
-            found = self._at.get(path.lower(), [])
-            if len(found) > 1:  # a child's paths always include the one through its parent's primary path
-                found = [node for node in found if node.path.lower() in own_paths]
-            if not found:
-                self.doubtful = True
-                found = [Node(id=path, name="", path=path)]  # unseen, but its path still leads upwards
-            parents |= dict.fromkeys(found)
-        return list(parents)
+    def _look_up_ancestors(self) -> None:
+        """Learn the parents of the lower elements or, for a deep relation, all of their ancestors."""
+        parents = set(chain.from_iterable(set(self._starts)))
+        if self._direct:
+            self._learn_paths(set(filter(_is_element, parents)))
+            return
+        seen: set[str] = set()
+        while parents:
+            unseen = set(chain.from_iterable(map(_path_and_above, parents))) - seen
+            seen |= unseen
+            self._learn_paths(unseen)
+            reached = [node for path in unseen for node in self._at.get(path.lower(), ())]
+            parents = set(chain.from_iterable(map(self._parent_paths, reached)))
 
-    def _upwards(self, path: str) -> Iterator[str]:
-        return islice(_path_and_above(path), 1 if self._direct else None)
+    def _learn_paths(self, paths: set[str]) -> None:
+        """From the lower elements, which are at hand, and only then from AF."""
+        unknown = {path for path in paths if not self._primarily_at(path)}
+        if not unknown:
+            return
+        for node in self._lowers:
+            if node.path in unknown:
+                self._learn(node)
+        for found in self._hierarchy.elements_at(sorted(path for path in unknown if not self._primarily_at(path))):
+            if found:
+                self._learn(found)
 
     def _learn(self, node: Node) -> None:
         known = self._by_id.setdefault(node.id, node)
@@ -162,16 +124,70 @@ class Ancestry:
         for route in {route.lower() for route in node.routes(self._primary) if route}:
             self._at.setdefault(route, []).append(node)
 
-    def _really_holds(self, upper: Node, lower: Node) -> bool:
-        return upper not in self._namesakes or lower.id in self._below(upper)
+    def _primarily_at(self, path: str) -> list[Node]:
+        path = path.lower()
+        return [node for node in self._at.get(path, ()) if node.path.lower() == path]
 
-    def _ids_below(self, upper: Node) -> set[str]:
-        return {node.id for node in self._hierarchy.below(upper, deep=not self._direct)}
+    def _tell_namesakes_apart(self) -> None:
+        """A weak reference can give two siblings one name, and the children of one then seem to be the other's too."""
+        if self._primary:
+            return
+        claims: dict[Node, list[Node]] = defaultdict(list)
+        for node in chain(self._lowers, () if self._direct else self._by_id.values()):
+            if node.paths:
+                for parent in chain.from_iterable(map(self._primarily_at, self._uncertain_parent_paths(node))):
+                    claims[parent].append(node)
+        for (parent, claimed), children in zip(claims.items(), self._hierarchy.child_ids(list(claims)), strict=True):
+            for node in claimed:
+                if node.id not in children:
+                    self._false_parents.setdefault(node.id, set()).add(parent.path)
+        if self._false_parents:
+            self._starts = self._families()
+
+    def _uncertain_parent_paths(self, node: Node) -> list[str]:
+        """
+        A path through a namesake comes with another that ends alike, unless that one would loop, for which the
+        element needs children. The primary path is always certain.
+        """
+        paths = self._parent_paths(node)
+        if not node.may_have_children():
+            paths = _ending_alike(paths)
+        return [path for path in paths if f"{path}\\{node.name}" != node.routes()[0]]
+
+    def _climb(self, start: ParentPaths, wanted: Callable[[Node], bool], *, past: bool) -> Iterator[Node]:
+        ahead = list(self._parents(start))
+        seen = set(ahead)  # so that cycles end
+        while ahead:
+            node = ahead.pop()
+            if is_wanted := wanted(node):
+                yield node
+            if not self._direct and (past or not is_wanted):
+                for parent in self._parents(self._parent_paths(node)):
+                    if parent not in seen:
+                        seen.add(parent)
+                        ahead.append(parent)
+
+    def _find_parents(self, paths: ParentPaths) -> list[Node]:
+        parents = dict.fromkeys(chain.from_iterable(map(self._primarily_at, paths)))
+        for path in filter(_is_element, paths):
+            known = self._at.get(path.lower(), [])
+            if parents.keys().isdisjoint(known):
+                self.doubtful = True
+            if not known:
+                parents[Node(id=path, name="", path=path)] = None  # unseen, but its path still leads upwards
+        return list(parents)
 
 
 def refuse_if_moved(before: Node, after: Node) -> None:
     if set(before.routes()) != set(after.routes()):
         raise HierarchyChangedError(f"{before.path} was renamed or moved while the pattern was resolving")
+
+
+def _ending_alike(paths: ParentPaths) -> ParentPaths:
+    """Those whose last name another has too."""
+    names = [(path, path.rpartition("\\")[2].lower()) for path in paths]
+    counts = Counter(name for _, name in names)
+    return tuple(path for path, name in names if counts[name] > 1)
 
 
 def _parent(path: str) -> str:

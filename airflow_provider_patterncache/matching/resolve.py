@@ -14,6 +14,7 @@ from airflow_provider_patterncache.matching.chunk import UNFILLED, Chunk, Fillin
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node
 from airflow_provider_patterncache.matching.match import Element
 from airflow_provider_patterncache.matching.selection import Pools
+from airflow_provider_patterncache.matching.streams import Streams
 
 
 class Resolution:
@@ -116,10 +117,16 @@ class Resolution:
         return {role: len(distinct(column)) for role, column in self.columns.items()}
 
     def drafts(self) -> Iterator[Chunk]:
-        """The matches in chunks, as yet without keys and attributes."""
-        step = self.pattern.settings.chunk_size
-        for start in range(0, self.size, step):
-            yield Chunk({role: _pack(column[start : start + step]) for role, column in self.columns.items()})
+        """The matches in chunks, as yet without keys and attributes. One search serves all of their streams."""
+        streams: dict[str, Streams] = {}
+        for name, role in self.pattern.filled_roles.items():
+            if role.streams:
+                streams[name] = Streams(self._hierarchy, role.streams)
+                streams[name].search_ahead(self.pools.searches[name], distinct(self.columns[name]))
+        size = self.pattern.settings.chunk_size
+        for start in range(0, self.size, size):
+            filled = {role: column[start : start + size] for role, column in self.columns.items()}
+            yield Chunk({role: _pack(nodes, streams.get(role)) for role, nodes in filled.items()})
 
 
 def resolve(pattern: Pattern, hierarchy: Hierarchy) -> Resolution:
@@ -147,9 +154,12 @@ def _repeats(role: Role, counts: list[int]) -> list[int]:
     return counts
 
 
-def _pack(column: list[Node | None]) -> Filling:
+def _pack(column: list[Node | None], streams: Streams | None) -> Filling:
     nodes = distinct(column)
     places: dict[Node | None, int] = dict(zip(nodes, range(len(nodes)), strict=True))
     places[None] = UNFILLED
     elements = [Element(node.id, node.name, node.path, node.template or None, {}) for node in nodes]
+    if streams:
+        for element, found in zip(elements, streams.of(nodes), strict=True):
+            element.streams.update(found)
     return Filling(elements, list(map(places.__getitem__, column)))

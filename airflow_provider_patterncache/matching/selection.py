@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from uuid import UUID
 
@@ -11,6 +12,7 @@ from airflow_provider_patterncache.definitions.fields import element_path
 from airflow_provider_patterncache.definitions.pattern import Pattern, from_database
 from airflow_provider_patterncache.definitions.role import NameFilter, Role
 from airflow_provider_patterncache.exceptions import HierarchyChangedError, ResolutionError
+from airflow_provider_patterncache.matching.branch import is_worth_walking, walk
 from airflow_provider_patterncache.matching.conditions import wildcards
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Search, Wanted
 from airflow_provider_patterncache.matching.relations import Ancestry, refuse_if_moved
@@ -18,6 +20,7 @@ from airflow_provider_patterncache.matching.relations import Ancestry, refuse_if
 _SAMPLE = 25
 
 
+@lru_cache(maxsize=256)
 def name_test(names: NameFilter | None) -> Callable[[str], bool]:
     if names is None:
         return lambda _: True
@@ -96,82 +99,93 @@ class Pools:
         self._hierarchy = hierarchy
         self._all_routes = bool(pattern.root) or any(role.relation for role in pattern.roles.values())
         # Misspellings are found before any long listing starts.
-        self._templates = {
-            name: [known_template(hierarchy, typed, "Element") for typed in role.templates]
-            for name, role in pattern.roles.items()
-        }
-        self._searches = {name: self._search(role) for name, role in pattern.roles.items()}
+        self.searches = {name: self._searches_for(role) for name, role in pattern.roles.items()}
+        """By role: one for each of its templates, or just one."""
         self.root = known_element(hierarchy, pattern.root, "root") if pattern.root else None
         self._listings: dict[Search, list[Node]] = {}
+        self._branches: dict[Node, list[Node]] = {}
         self._pools: dict[str, list[Node]] = {}
         self._within: dict[str, Node | None] = {}
-        self._refetch: dict[str, Callable[[], list[Node]]] = {}
+        """By role: an element that all of its elements are at or below."""
+        self._refetch: dict[str, Callable[[], Iterable[Node | None]]] = {}
 
     def __getitem__(self, name: str) -> list[Node]:
         return self._pools[name]
 
     def fill(self, name: str, anchors: list[Node]) -> list[Node]:
         """List the role's pool, in the order of matches. ``anchors`` fill the role it is related to."""
-        role, search = self._pattern.roles[name], self._searches[name]
+        role = self._pattern.roles[name]
+        self._within[name] = None
+        self._refetch[name] = lambda: self._hierarchy.elements_with_ids([node.id for node in self._pools[name]])
         if role.path:
             pool = self._fill_from_path(name, role.path)
-        elif role.above and not (role.templates or search.category or search.name):
-            pool = self._fill_from_ancestors(name, role, anchors)
+        elif role.above and not (role.templates or role.category or server_filter(role.name)):
+            pool = self._fill_from_ancestors(role, anchors)
         else:
-            within = None if role.above else self._within[role.anchor] if role.anchor else self.root
-            pool = self._fill_from_search(name, role, search._replace(within=within))
+            pool = self._fill_from_scope(name, role)
         if role.name:
             fits = name_test(role.name)
             pool = [node for node in pool if fits(node.name)]
         if not role.derived:
-            pool = [node for node in pool if node.template in self._templates[name]]
+            templates = self._templates(name)
+            pool = [node for node in pool if node.template in templates]
         self._pools[name] = sorted(pool, key=order)
         return self._pools[name]
 
-    def _search(self, role: Role) -> Search:
-        return Search(
-            category=role.category and known_category(self._hierarchy, role.category),
-            name=server_filter(role.name),
-            all_routes=self._all_routes,
-        )
+    def _searches_for(self, role: Role) -> list[Search]:
+        templates = [known_template(self._hierarchy, typed, "Element") for typed in role.templates]
+        category = role.category and known_category(self._hierarchy, role.category)
+        search = Search(None, category, server_filter(role.name), self._all_routes)
+        return [search._replace(template=template) for template in templates] or [search]
+
+    def _templates(self, name: str) -> list[str]:
+        return [search.template for search in self.searches[name] if search.template]
 
     def _fill_from_path(self, name: str, path: str) -> list[Node]:
         element = known_element(self._hierarchy, path, "path")
         if fault := self.selector_fault(name, element):
             raise ResolutionError(f"role '{name}' is {element.path}, but {fault}")
         self._within[name] = element
-        self._refetch[name] = lambda: [known_element(self._hierarchy, path, "path")]
         return [element]
 
-    def _fill_from_ancestors(self, name: str, role: Role, anchors: list[Node]) -> list[Node]:
+    def _fill_from_ancestors(self, role: Role, anchors: list[Node]) -> list[Node]:
         """With nothing for AF to filter on, looking the ancestors up beats listing the database."""
+        primary = role.references == "primary"
+        return list(Ancestry(self._hierarchy, None, anchors, direct=role.is_direct, primary=primary).uppers_above())
 
-        def fetch() -> list[Node]:
-            primary = role.references == "primary"
-            return Ancestry(self._hierarchy, [], anchors, direct=role.is_direct, primary=primary).look_up_ancestors()
-
-        self._within[name], self._refetch[name] = None, fetch
-        return fetch()
-
-    def _fill_from_search(self, name: str, role: Role, search: Search) -> list[Node]:
-        searches = [search._replace(template=template) for template in self._templates[name]] or [search]
-        for each in searches:
-            if each not in self._listings:
-                self._listings[each] = self._hierarchy.search(each)
-        self._within[name], self._refetch[name] = search.within, lambda: _union(map(self._hierarchy.search, searches))
-        pool = _union(self._listings[each] for each in searches)
+    def _fill_from_scope(self, name: str, role: Role) -> list[Node]:
+        if not role.above:
+            self._within[name] = self._within[role.anchor] if role.anchor else self.root
+        top = self._within[name]
+        if top and (top in self._branches or is_worth_walking(self._hierarchy, top, self.searches[name])):
+            pool = self._fill_from_branch(name, top)
+        else:
+            pool = self._fill_from_searches(name)
         if self.root and not role.relation:
             pool = [node for node in self.below_root(pool) if node.id != self.root.id]
             if not self.selector_fault(name, self.root):
                 pool.append(self.root)
         return pool
 
+    def _fill_from_branch(self, name: str, top: Node) -> list[Node]:
+        if top not in self._branches:
+            self._branches[top] = walk(self._hierarchy, top)
+        return [node for node in self._branches[top] if not self.selector_fault(name, node)]
+
+    def _fill_from_searches(self, name: str) -> list[Node]:
+        searches = self.searches[name]
+        for search in searches:
+            if search not in self._listings:
+                self._listings[search] = self._hierarchy.search(search)
+        self._refetch[name] = lambda: _union(map(self._hierarchy.search, searches))
+        return _union(self._listings[search] for search in searches)
+
     def below_root(self, nodes: list[Node]) -> list[Node]:
         assert self.root is not None
         return Ancestry(self._hierarchy, [self.root], nodes, direct=False, primary=False).lowers_by_upper()[self.root]
 
     def template_fault(self, name: str, node: Node) -> str | None:
-        needed = self._templates[name]
+        needed = self._templates(name)
         own = self._lineage(node) if self._pattern.roles[name].derived else [node.template]
         if not needed or any(template in needed for template in own):
             return None
@@ -179,14 +193,14 @@ class Pools:
 
     def selector_fault(self, name: str, node: Node) -> str | None:
         """Why one element, looked up by itself, fails the role's template, name or category."""
-        role, search = self._pattern.roles[name], self._searches[name]
+        role, category = self._pattern.roles[name], self.searches[name][0].category
         if fault := self.template_fault(name, node):
             return fault
         if role.name and not name_test(role.name)(node.name):
             wanted = NameFilter(any_of=role.name.any_of, none_of=role.name.none_of).in_words().removeprefix("in ")
             return f"its name '{node.name}' does not fit the role's: {wanted}"
-        if search.category and search.category not in (node.categories or ()):
-            return f"it is not in category '{search.category}'"
+        if category and not node.is_in(category):
+            return f"it is not in category '{category}'"
         return None
 
     def _lineage(self, node: Node) -> Iterator[str]:
@@ -197,13 +211,13 @@ class Pools:
 
     def confirm(self, name: str) -> None:
         """Relations rest on paths, so check that the role's elements were not renamed or moved meanwhile."""
-        now = {node.id: node for node in self._refetch[name]()}
+        now = {node.id: node for node in self._refetch[name]() if node}
         for node in self._pools[name]:
             refuse_if_moved(node, now.get(node.id, node))
 
     def require_attributes(self, name: str, needed: Iterable[Sequence[str]]) -> None:
         """Refuse an attribute that the role's templates and all of its elements lack, under each of its paths."""
-        pool, templates = self._pools[name], self._templates[name]
+        pool, templates = self._pools[name], self._templates(name)
         unseen = self._lacking(pool[:_SAMPLE], list(needed))
         if not unseen or not (pool or templates):
             return

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import logging
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
-
-from msgspec import field
 
 from airflow_provider_patterncache.basics.wording import listed, suggest
 from airflow_provider_patterncache.definitions.fields import split_database
@@ -24,47 +22,15 @@ from airflow_provider_patterncache.matching.hierarchy import Listed, Node, Owner
 from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.piwebapi.attributes import AttributeReader
 from airflow_provider_patterncache.piwebapi.client import Client, resource
+from airflow_provider_patterncache.piwebapi.elements import ElementReader
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
-from airflow_provider_patterncache.piwebapi.lookup import look_up, selected
-from airflow_provider_patterncache.piwebapi.paging import list_all, within_cap
-from airflow_provider_patterncache.piwebapi.replies import Items, Reply, WebException
-from airflow_provider_patterncache.piwebapi.webids import element_web_id, id_only
+from airflow_provider_patterncache.piwebapi.lookup import selected
+from airflow_provider_patterncache.piwebapi.paging import within_cap
+from airflow_provider_patterncache.piwebapi.replies import Items, Reply
+from airflow_provider_patterncache.piwebapi.webids import id_only
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-
-_ELEMENT = ("Id", "Name", "Path", "TemplateName", "Errors")
-_WHOLE_DATABASE_UP_TO = 4000
-
-
-class _Element(Node, eq=False, gc=False, kw_only=True):
-    """A ``Node`` under PI Web API's field names, so that a page is decoded in one call."""
-
-    id: str = field(name="Id")
-    name: str = field(name="Name")
-    path: str = field(name="Path")
-    template: str | None = field(name="TemplateName", default=None)
-    paths: tuple[str | None, ...] | None = field(name="Paths", default=None)
-    categories: tuple[str, ...] | None = field(name="CategoryNames", default=None)
-    has_children: bool | None = field(name="HasChildren", default=None)
-    errors: list[Any] | None = field(name="Errors", default=None)
-    web_exception: WebException | None = field(name="WebException", default=None)
-
-    def fault(self) -> str | None:
-        errors = self.errors or self.web_exception
-        return f"errors on {self.path}: {errors}" if errors else None
-
-
-class _Elements(Items[_Element]):
-    def __post_init__(self) -> None:
-        """Drop what is said twice, which is a third of a large listing's memory."""
-        for item in self.items or ():
-            item.template = item.template and sys.intern(item.template)
-            if item.paths == (item.path,):
-                item.paths = ()
-
-    def fault(self) -> str | None:
-        return next((item.fault() for item in self.items or () if item.errors or item.web_exception), None)
 
 
 class _Named(Reply):
@@ -125,6 +91,8 @@ class AfDatabase:
         self._client = client
         self._typed_path = path
         self._fresh = fresh
+        self._lock = Lock()
+        self._reader: AttributeReader | None = None
 
     @property
     def endpoint(self) -> Endpoint:
@@ -227,63 +195,44 @@ class AfDatabase:
     def category_names(self) -> list[str]:
         return [category.name for category in self._categories]
 
+    @cached_property
+    def _elements(self) -> ElementReader:
+        return ElementReader(self._client, self.web_id)
+
     def search(self, search: Search) -> list[Node]:
-        filters = {"templateName": search.template, "categoryName": search.category, "nameFilter": search.name}
-        # That a search below an element follows weak references is likely but not documented. A search of
-        # the whole database does not depend on it, so that is used for as long as it is cheap.
-        if search.within and self._is_large(filters):
-            found = self._list(search.within, search.all_routes, searchFullHierarchy=True, **filters)
-            children = self._list(search.within, all_routes=False, **filters)  # these include weak ones for certain
-            if {child.id for child in children} <= {node.id for node in found}:
-                return found
-        return self._list(None, search.all_routes, searchFullHierarchy=True, **filters)
+        return self._elements.search(search)
 
-    def _is_large(self, filters: dict[str, str | None]) -> bool:
-        probe = resource(
-            self._route(None),
-            **filters,
-            searchFullHierarchy=True,
-            startIndex=_WHOLE_DATABASE_UP_TO,
-            maxCount=1,
-            selectedFields=selected("Items.", ["Name"]),
-        )
-        return bool(self._client.get(probe, Items[_Named]).items)
+    def finds_more_than(self, search: Search, count: int, below: Node | None = None) -> bool:
+        return self._elements.finds_more_than(search, count, below)
 
-    def below(self, parent: Node | None, *, deep: bool = False) -> list[Node]:
-        return self._list(parent, all_routes=False, searchFullHierarchy=deep)
+    def below(self, parent: Node | None) -> list[Node]:
+        return self._elements.children(parent)
 
-    def _route(self, parent: Node | None) -> str:
-        if parent is None:
-            return f"assetdatabases/{self.web_id}/elements"
-        return f"elements/{element_web_id(self.web_id, parent.id)}/elements"
+    def child_ids(self, parents: Sequence[Node]) -> list[set[str]]:
+        return self._elements.child_ids(parents)
 
-    def _list(self, parent: Node | None, all_routes: bool, **parameters: Any) -> list[Node]:
-        found = list_all(
-            self._client,
-            self._route(parent),
-            _Elements,
-            **parameters,
-            associations="Paths" if all_routes else None,
-            selectedFields=selected("Items.", [*_ELEMENT, "Paths", "HasChildren"] if all_routes else _ELEMENT),
-        )
-        if all_routes and found and found[0].paths is None:
-            raise EndpointError("this PI Web API does not list an element's paths; 2018 SP1 or later is needed")
-        return list(found)
+    def descendants(self, parents: Sequence[Node]) -> list[list[Node]]:
+        return self._elements.descendants(parents)
 
     def elements_at(self, paths: Sequence[str]) -> list[Node | None]:
-        return self._look_up("path", paths)
+        return self._elements.at(paths)
 
     def elements_with_ids(self, guids: Sequence[str]) -> list[Node | None]:
-        return self._look_up("webId", [element_web_id(self.web_id, guid) for guid in guids])
+        return self._elements.with_ids(guids)
 
-    def _look_up(self, by: str, wanted: Sequence[str]) -> list[Node | None]:
-        fields = [*_ELEMENT, "Paths", "CategoryNames"]
-        return list(look_up(self._client, "elements", by, wanted, _Element, fields, associations="Paths"))
+    @property
+    def _attributes(self) -> AttributeReader:
+        with self._lock:  # it keeps counts, so threads must share one
+            self._reader = self._reader or AttributeReader(self._client, self.web_id)
+            return self._reader
 
     def attributes(self, wanted: Sequence[Wanted]) -> list[list[Attribute | None]]:
         if not any(each.owners for each in wanted):
             return [[] for _ in wanted]
-        return AttributeReader(self._client, self.web_id).read(wanted)
+        return self._attributes.read(wanted)
 
-    def list_attributes(self, owners: Sequence[Owner], name: str | None = None) -> list[list[Listed]]:
-        return AttributeReader(self._client, self.web_id).list_each(owners, name)
+    def list_attributes(self, owners: Sequence[Owner]) -> list[list[Listed]]:
+        return self._attributes.list_each(owners)
+
+    def search_attributes(self, search: Search, owners: Sequence[Owner]) -> dict[str, list[bytes]]:
+        return self._attributes.search(search, owners)

@@ -8,7 +8,7 @@ from uuid import UUID
 _LENGTHS = {"Ab": 71, "Em": 48, "RD": 48, "Fm": 48}
 
 
-def _encoded(guid: str) -> str:
+def encoded_guid(guid: str) -> str:
     return urlsafe_b64encode(UUID(guid).bytes_le)[:22].decode()
 
 
@@ -19,11 +19,19 @@ def id_only(web_id: str) -> str:
 
 
 def element_web_id(database_web_id: str, guid: str) -> str:
-    return f"I1Em{database_web_id[4:26]}{_encoded(guid)}"
+    return f"I1Em{database_web_id[4:26]}{encoded_guid(guid)}"
+
+
+def server_web_id(database_web_id: str) -> str:
+    return f"I1RS{database_web_id[4:26]}"
+
+
+def encoded_owner(attribute_web_id: str) -> str:
+    return attribute_web_id[27:49]
 
 
 def belongs_to(attribute_web_id: str, guid: str) -> bool:
-    return attribute_web_id[27:49] == _encoded(guid)
+    return encoded_owner(attribute_web_id) == encoded_guid(guid)
 
 
 def element_id(web_id: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -26,6 +27,7 @@ from airflow_provider_patterncache.piwebapi.replies import Items, interpret
 from airflow_provider_patterncache.piwebapi.webids import element_id, id_only
 from airflow_provider_patterncache.simulator import Behaviour, Fault, generate_plant
 from tests.support.patterns import DATABASE, HALL, names, pattern, pump, pump_weather, pumps
+from tests.support.replies import editing_replies
 from tests.support.swagger import load_spec, shared_data
 
 
@@ -217,7 +219,7 @@ FAULTS = {
     "empty": {"kind": "empty_object"},
     "stall": {"kind": "stall", "seconds": 1.5},
 }
-ROUTES = [r"^assetdatabases\?", "elementtemplates", "templateName=Pump", "attributes/multiple", "streamsets", "^batch"]
+ROUTES = [r"^assetdatabases\?", "elementtemplates", "templateName=Pump", "attributes/multiple", "/value", "^batch"]
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -241,20 +243,9 @@ def test_one_failed_item_is_not_read_as_missing(hook, sim, route):
 
 
 @pytest.fixture
-def spoil(monkeypatch):
-    """Has a function edit each object in the server's replies."""
-
-    def install(edit):
-        send = transport.Transport.send
-
-        def edited(*arguments, **settings):
-            answer = send(*arguments, **settings)
-            body = json.loads(answer.body, object_hook=lambda found: edit(found) or found)
-            return answer._replace(body=json.dumps(body).encode())
-
-        monkeypatch.setattr(transport.Transport, "send", edited)
-
-    return install
+def spoil():
+    with ExitStack() as stack:
+        yield lambda edit: stack.enter_context(editing_replies(edit))
 
 
 TIMED_OUT = {"Errors": [{"FieldName": "Value", "Message": ["[-10722] Timeout on PI RPC"]}]}
@@ -267,7 +258,12 @@ def test_a_value_that_could_not_be_read_is_not_one_of_bad_quality(hook, spoil):
 
 
 def test_an_ancestor_that_comes_with_errors_is_not_taken_for_one_with_a_single_parent(hook, spoil):
-    spoil(lambda found: found.get("Name") == "Pump Hall" and {**found, "Paths": None, **TIMED_OUT})
+    spoil(
+        lambda found: (
+            found.get("Name") == "Pump Hall"
+            and {**found, "Paths": None, "Errors": [{"FieldName": "Paths", "Message": ["Timeout"]}]}
+        )
+    )
     with pytest.raises(UnavailableError, match="Pump Hall"):
         hook.matches(pump_weather(cache=None))
 

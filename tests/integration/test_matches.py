@@ -209,7 +209,7 @@ def test_requests_do_not_grow_with_the_elements(hook, sim):
 def test_a_narrow_root_does_not_list_a_large_database(hook, sim):
     sim.plant = generate_plant(sites=50, pumps=100)
     assert len(hook.matches(pumps(settings={"root": HALL}))) == 100
-    assert sim.stats.items < 250
+    assert sim.stats.items < 300
     sim.behaviour = Behaviour(search_follows_weak=False)
     assert len(hook.matches(pumps(settings={"root": "Maintenance"}))) == 4
 

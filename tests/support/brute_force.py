@@ -3,10 +3,16 @@
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from airflow_provider_patterncache.simulator import Plant, State
+from airflow_provider_patterncache.simulator import Formula, Plant, Point, State
 
 LINEAGE = {None: [], "A": ["A"], "B": ["B"], "B2": ["B2", "B"]}
 BAD = State("Bad Input", 255, system=True)
+STREAMS = {
+    "Flow": Point(categories=("Live",)),
+    "Flow Rate": Point(),
+    "Sum": Formula(inputs=("Flow",), compute=abs, categories=("Live",)),
+    "Working": Point(hidden=True),
+}
 
 
 @dataclass(eq=False)
@@ -17,13 +23,16 @@ class Vertex:
     template: str | None
     categories: list
     values: dict
+    streams: dict
     parents: list = field(default_factory=list)  # the primary one first, or None for the database
 
     def up(self, primary):
-        return [parent for parent in self.parents[: 1 if primary else None] if parent]
+        """A reference back to an element's own primary ancestor does not count."""
+        parents = self.parents[: 1 if primary else None]
+        return [parent for parent in parents if parent and not parent.path.startswith(f"{self.path}\\")]
 
 
-def random_graph(rng, cycles):
+def random_graph(rng, cycles, namesakes=False):
     plant, vertices = Plant(server="AF01", database="Water"), []
     plant.add_category("Red")
     plant.add_template("A")
@@ -32,12 +41,18 @@ def random_graph(rng, cycles):
     for number in range(rng.randint(4, 13)):
         parent = rng.choice([None, *vertices, *vertices])
         name = f"{rng.choice(['x', 'Y', 'é'])}{number}"
+        if namesakes:
+            free = sorted({"x1", "Y2", "t"} - {other.name for other in vertices if other.parents[0] is parent})
+            name = rng.choice(free or [name])
         path = f"{parent.path}\\{name}" if parent else name
         template, categories = rng.choice(list(LINEAGE)), rng.choice([[], ["Red"]])
         values = {key: rng.choice([1, 2, 3, "2", "02", "t", "T", BAD]) for key in "VW" if rng.random() < 0.85}
-        element = plant.add_element(path, template=template, categories=categories, attributes=values)
-        vertices.append(Vertex(element.id, name, path, template, categories, values, [parent]))
-    for _ in range(rng.randint(0, 4)):
+        if rng.random() < 0.7:
+            values["N"] = rng.choice([name, *(other.name for other in vertices)]).upper()
+        streams = {name: source for name, source in STREAMS.items() if rng.random() < 0.6}
+        element = plant.add_element(path, template=template, categories=categories, attributes=values | streams)
+        vertices.append(Vertex(element.id, name, path, template, categories, values, streams, [parent]))
+    for _ in range(rng.randint(0, 7 if namesakes else 4)):
         first, second = rng.sample(range(len(vertices)), 2)
         parent, child = (vertices[i] for i in ((first, second) if cycles else sorted((first, second))))
         if parent not in child.parents:
@@ -61,10 +76,12 @@ def random_pattern(rng, vertices):
             roles[name] = {"path": rng.choice(vertices).path}
             continue
         if rng.random() < 0.45:
-            role["template"] = rng.choice(["A", "B", "B", "B2"])
+            role["template"] = rng.choice(["A", "B", "B", "B2", ["A", "B"], ["B2", "B"], ["A", "B2"]])
             role["derived"] = rng.random() < 0.8
         if rng.random() < 0.15:
             role["name"] = rng.choice(["X*", "É*", ["y*", "?1"], {"not": "x?"}])
+        elif usable and rng.random() < 0.12:
+            role["name"] = {"same_as": f"{rng.choice(usable)}|N"}
         if rng.random() < 0.1:
             role["category"] = "red"
         if rng.random() < 0.3:
@@ -73,6 +90,10 @@ def random_pattern(rng, vertices):
             role["where"] = {key: rng.choice(tests) for key in rng.sample("VW", rng.choice([1, 1, 2]))}
         if usable and "presence" not in role and rng.random() < 0.35:
             role["presence"] = rng.choice(["optional", "absent"])
+        if role.get("presence") != "absent" and rng.random() < 0.1:
+            role["attributes"] = {"flow": {"path": rng.sample(["Flow", "Flow Rate", "W"], 2)}}
+        if role.get("presence") != "absent" and rng.random() < 0.1:
+            role["streams"] = rng.choice([{}, {"name": "flow*"}, {"category": "live"}, {"source": "pi point"}])
         roles[name] = role
     return roles, rng.choice(vertices).path if rng.random() < 0.25 else None
 
@@ -93,6 +114,21 @@ def brute_force(vertices, roles, root):
                 extended += [{**match, name: vertex} for vertex in found]
         matches = extended
     return [tuple(vertex and vertex.id for vertex in match.values()) for match in matches]
+
+
+def fallback_path(vertex, role):
+    """Which of the role's paths its alias must come from."""
+    return next((path for path in role["attributes"]["flow"]["path"] if path in vertex.values | vertex.streams), None)
+
+
+def stream_paths(vertex, role):
+    passing = {
+        (): {"Flow", "Flow Rate", "Sum"},
+        ("name",): {"Flow", "Flow Rate"},
+        ("category",): {"Flow", "Sum"},
+        ("source",): {"Flow", "Flow Rate"},
+    }
+    return sorted(vertex.streams.keys() & passing[tuple(role["streams"])]) if "streams" in role else []
 
 
 def _is_candidate(vertex, role, match, root):
@@ -125,11 +161,17 @@ def _first_on_each_route(route, primary, fits):
 
 
 def _fits(vertex, role, match):
-    if "template" in role and role["template"] not in LINEAGE[vertex.template][: None if role["derived"] else 1]:
-        return False
+    if "template" in role:
+        wanted = role["template"] if isinstance(role["template"], list) else [role["template"]]
+        if set(wanted).isdisjoint(LINEAGE[vertex.template][: None if role.get("derived", True) else 1]):
+            return False
     if "category" in role and not vertex.categories:
         return False
-    if "name" in role:
+    if isinstance(role.get("name"), dict) and "same_as" in role["name"]:
+        other = match[role["name"]["same_as"][0]]
+        if not other or other.values.get("N") != vertex.name.upper():
+            return False
+    elif "name" in role:
         wanted = role["name"]
         choices = [wanted["not"]] if isinstance(wanted, dict) else [wanted] if isinstance(wanted, str) else wanted
         if any(fnmatchcase(vertex.name.lower(), choice.lower()) for choice in choices) == isinstance(wanted, dict):
