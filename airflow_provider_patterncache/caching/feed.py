@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import islice
 
 from airflow_provider_patterncache.caching.comparison import changes_after
 from airflow_provider_patterncache.caching.serving import take_build
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import BuildPurgedError, ConfigurationError
-from airflow_provider_patterncache.matching.changes import Change
+from airflow_provider_patterncache.matching.changes import DatedChange
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store.bookmarks import RETENTION, Bookmark, expired
 from airflow_provider_patterncache.store.store import Store
@@ -23,9 +22,9 @@ LARGEST_PAGE = 100_000
 class Changes:
     """One page of changes. The same page comes again until it is acknowledged."""
 
-    changes: list[Change]
+    changes: list[DatedChange]
     columns: tuple[str, ...]
-    """Of ``Change.row()``, for the matches before and after."""
+    """Of a change's ``row()``, for the matches before and after."""
     more: bool
     """Whether another page follows."""
     from_scratch: bool
@@ -33,8 +32,9 @@ class Changes:
     _store: Store
     _bookmark: Bookmark
     _is_last: bool
+    _is_resync: bool
 
-    def __iter__(self) -> Iterator[Change]:
+    def __iter__(self) -> Iterator[DatedChange]:
         return iter(self.changes)
 
     def __len__(self) -> int:
@@ -43,6 +43,8 @@ class Changes:
     def acknowledge(self) -> None:
         """Move the bookmark past this page. Call it once the page has been applied."""
         self._store.bookmarks.advance(self._bookmark, len(self), finished=self._is_last)
+        if self._is_resync and self.more:
+            self._store.bookmarks.go_on_with_resync(self._bookmark)
 
 
 def read_changes(
@@ -65,7 +67,7 @@ def read_changes(
         except BuildPurgedError as error:
             why = f"the matches changed more than {RETENTION.days} days ago"
             raise expired(pattern.name, consumer, why) from error
-        page = list(islice(changes_after(store, base, target, bookmark.done), limit + 1))
+        page = changes_after(store, base, target, bookmark.done, limit + 1)
     columns = ("change", "replaced_by", *target.layout.columns, *(base.layout.columns if base else ()))
     return Changes(
         changes=page[:limit],
@@ -75,4 +77,5 @@ def read_changes(
         _store=store,
         _bookmark=bookmark,
         _is_last=len(page) <= limit,
+        _is_resync=resync,
     )

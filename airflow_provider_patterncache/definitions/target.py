@@ -32,7 +32,10 @@ class Target(Model):
             raise Mistakes({("table",): "a table needs 'conn_id', the Airflow connection to its server"})
         if self.table and not all(self.table.rsplit(".", 1)):
             raise Mistakes({("table",): f"'{self.table}' should be 'name' or 'schema.name'"})
-        if self.delta and (mistake := _mistake_in_address(self.delta)):
+        scheme, separator, _ = (self.delta or "").partition("://")
+        if separator and scheme not in _SCHEMES:
+            raise Mistakes({("delta",): f"unknown kind of storage '{scheme}'{suggest(scheme, _SCHEMES)}"})
+        if separator and (mistake := mistake_in_address(str(self.delta))):
             raise Mistakes({("delta",): mistake})
         return self
 
@@ -40,12 +43,8 @@ class Target(Model):
         return str(self.table or self.delta)
 
 
-def _mistake_in_address(address: str) -> str | None:
-    scheme, separator, rest = address.partition("://")
-    if not separator:
-        return None
-    if scheme not in _SCHEMES:
-        return f"unknown kind of storage '{scheme}'{suggest(scheme, _SCHEMES)}"
-    if "?" in rest or re.match(r"[^/]*:[^/]*@", rest):
+def mistake_in_address(address: str) -> str | None:
+    """Of one in object storage."""
+    if re.search(r"\?|://[^/]*:[^/]*@", address):
         return "keep credentials and options out of the address, which is logged; put them in the connection"
     return None

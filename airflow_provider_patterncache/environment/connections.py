@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,26 @@ from airflow.sdk import BaseHook, conf
 from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
 from airflow.sdk.log import mask_secret
 
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import ConfigurationError, NoConnectionError
 from airflow_provider_patterncache.sinks import turns
 from airflow_provider_patterncache.store.sql import postgresql_engine
 
 POSTGRESQL = ("postgres", "postgresql")
 """Its types of connection."""
+_KEPT_SECONDS = 30
 _CONTAINERS = {"AIRFLOW_IS_K8S_EXECUTOR_POD": "KubernetesExecutor", "AIRFLOW_IS_EXECUTOR_CONTAINER": "the executor"}
 _LIBPQ = {"application_name", "connect_timeout", "gssencmode", "host", "options", "target_session_attrs"}
 
 
 def find_connection(conn_id: str) -> Any:
+    """Kept for up to half a minute, since in a task each fetch is a request to Airflow or to a secrets backend."""
+    variable = os.environ.get(f"AIRFLOW_CONN_{conn_id.upper()}")
+    return _fetch(conn_id, (os.getpid(), variable, clock.now().timestamp() // _KEPT_SECONDS))
+
+
+@lru_cache(maxsize=64)
+def _fetch(conn_id: str, circumstances: object) -> Any:
     try:
         connection = BaseHook.get_connection(conn_id)
     except AirflowNotFoundException as error:
@@ -41,6 +51,11 @@ def find_connection(conn_id: str) -> Any:
 
 def sql_url(connection: Any) -> sa.URL | None:
     """For PostgreSQL and SQLite, which need no other provider installed."""
+    if str(connection.extra_dejson.get("iam")).lower() in ("true", "1"):
+        raise ConfigurationError(
+            f"connection '{connection.conn_id}' has the extra 'iam', but logging in with an IAM token is not "
+            "supported; name a connection that has a password"
+        )
     kind = (connection.conn_type or "").lower()
     if kind == "sqlite":
         path = connection.host or connection.schema
@@ -85,6 +100,11 @@ def store_url() -> sa.URL:
         url = sql_url(find_connection(conn_id))
         if url is None:
             raise ConfigurationError(f"the store's connection '{conn_id}' must be of type postgres")
+    elif os.environ.get("KUBERNETES_SERVICE_HOST"):
+        raise ConfigurationError(
+            "on Kubernetes the default SQLite store would be a file in each pod, and lost when the pod restarts; set "
+            "[patterncache] store_conn_id to a PostgreSQL connection, or to a SQLite one on a volume that lasts"
+        )
     else:
         home = Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser().absolute()
         url = sa.URL.create("sqlite", database=str(home / "patterncache.db"))

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from airflow.providers.openlineage.extractors import OperatorLineage
 from openlineage.client.event_v2 import Dataset
 
+from airflow_provider_patterncache.definitions.fields import split_database
 from airflow_provider_patterncache.environment.connections import find_connection, sql_engine
 from airflow_provider_patterncache.environment.sinks import delta_location
 
@@ -28,8 +29,11 @@ def lineage(inputs: Iterable[Dataset], outputs: Iterable[Dataset]) -> OperatorLi
 
 def dataset_of_database(resources: Resources, pattern: Definition) -> Dataset:
     """The conventions have no name for AF, so it follows those for SQL: the server, and then the database."""
-    server, _, database = pattern.database.strip("\\").rpartition("\\")
-    return Dataset(f"piaf://{server or urlsplit(resources.endpoint(pattern.conn_id).url).hostname}".lower(), database)
+    server, database = split_database(pattern.database)
+    if server is None:
+        endpoint = resources.endpoint(pattern.conn_id)
+        server = endpoint.asset_server or urlsplit(endpoint.url).hostname
+    return Dataset(f"piaf://{server}".lower(), database)
 
 
 def dataset_of(target: Target) -> Dataset:

@@ -1,4 +1,4 @@
-"""The sink for a target, with the address and credentials of its Airflow connection."""
+"""Sinks and files, with the addresses and credentials of their Airflow connections."""
 
 # Each sink is imported only when it is used, as some need packages that are optional or slow to load.
 
@@ -9,11 +9,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from airflow.sdk import ObjectStoragePath
+
+from airflow_provider_patterncache.definitions.target import Target, mistake_in_address
 from airflow_provider_patterncache.environment.connections import POSTGRESQL, find_connection, sql_engine
 from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.sinks.failures import reported
+from airflow_provider_patterncache.sinks.files import File, RemoteFile
 
 if TYPE_CHECKING:
-    from airflow_provider_patterncache.definitions.target import Target
     from airflow_provider_patterncache.resources import Resources
     from airflow_provider_patterncache.sinks.sink import Sink
 
@@ -26,6 +30,31 @@ def open_sink(target: Target, resources: Resources) -> Sink:
     if target.delta:
         return _delta_sink(delta_location(target.delta), connection, resources)
     return _sql_sink(str(target.table), connection, resources)
+
+
+def open_file(path: str, conn_id: str | None = None) -> File:
+    """For ``sinks.files``: a local path, or an address in one of Airflow's kinds of object storage."""
+    if "://" not in (path := path.removeprefix("file://")):
+        if conn_id:
+            raise ConfigurationError(f"{path} is on this machine, and needs no connection")
+        return path
+    if mistake := mistake_in_address(path):
+        raise ConfigurationError(mistake)
+    try:
+        remote = ObjectStoragePath(path, conn_id=conn_id)
+        storage = remote.fs
+    except (ImportError, ValueError) as error:
+        raise ConfigurationError(
+            f"{path} needs Airflow's provider for that storage installed, "
+            f"such as 'apache-airflow-providers-amazon[s3fs]': {error}"
+        ) from error
+    secrets = _secrets_of(find_connection(remote.conn_id)) if remote.conn_id else []
+
+    def upload(local: Path) -> None:
+        with reported(path, secrets, Exception):  # each storage's library has errors of its own
+            storage.put_file(str(local), remote.path)
+
+    return RemoteFile(path, upload)
 
 
 def delta_location(given: str) -> str:
@@ -44,7 +73,7 @@ def _sql_sink(table: str, connection: Any, resources: Resources) -> Sink:
         from airflow_provider_patterncache.sinks.postgresql import PostgresqlSink
 
         kind = PostgresqlSink
-    return kind(engine, table, resources, [connection.password, *_secrets(connection.extra_dejson)])
+    return kind(engine, table, resources, _secrets_of(connection))
 
 
 def _delta_sink(location: str, connection: Any, resources: Resources) -> Sink:
@@ -54,6 +83,10 @@ def _delta_sink(location: str, connection: Any, resources: Resources) -> Sink:
 
     options = _storage_options(location, connection) if connection and "://" in location else {}
     return DeltaSink(location, options, resources, _secrets(options))
+
+
+def _secrets_of(connection: Any) -> list[str]:
+    return _secrets({**connection.extra_dejson, "password": connection.password})
 
 
 def _secrets(settings: dict[str, Any]) -> list[str]:
@@ -84,7 +117,7 @@ def _amazon(connection: Any) -> dict[str, Any]:
     secret = connection.password or extras.get("aws_secret_access_key")
     token = extras.get("aws_session_token")
     if extras.get("role_arn") or extras.get("profile_name"):
-        if not (find_spec("airflow.providers.amazon")):
+        if not find_spec("airflow.providers.amazon"):
             raise ConfigurationError(
                 f"connection '{connection.conn_id}' names a role or a profile, "
                 "which needs 'apache-airflow-providers-amazon' installed"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
@@ -25,7 +26,27 @@ class Change(NamedTuple):
     """For a removed match: the key of an added one at the same paths, which is likely its replacement."""
 
     def row(self) -> dict[str, Any]:
-        return {"change": self.kind, "replaced_by": self.replaced_by, **self.match.row()}
+        return _row(self)
+
+
+class DatedChange(NamedTuple):
+    """A change between two builds, as the change feed gives it."""
+
+    kind: ChangeKind
+    match: Match
+    """As it is now or, if removed, as it was."""
+    before: Match | None
+    """As it was, unless it was added. Its ``row()`` has the columns of that time."""
+    built_at: datetime
+    """The time of the build that shows the change."""
+    replaced_by: str | None
+
+    def row(self) -> dict[str, Any]:
+        return _row(self)
+
+
+def _row(change: Change | DatedChange) -> dict[str, Any]:
+    return {"change": change.kind, "replaced_by": change.replaced_by, **change.match.row()}
 
 
 class Side(NamedTuple):

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.fs
 from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties, Schema, WriterProperties, write_deltalake
-from deltalake.exceptions import DeltaError, TableNotFoundError
+from deltalake.exceptions import TableNotFoundError
 from deltalake.fs import DeltaStorageHandler
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.sinks.failures import reported
-from airflow_provider_patterncache.sinks.label import TYPE_NAMES, Label, require_own, require_same_types
+from airflow_provider_patterncache.sinks.label import (
+    TYPE_NAMES,
+    Label,
+    require_own,
+    require_same_types,
+    types_to_change,
+)
 from airflow_provider_patterncache.sinks.ranges import Condition, conditions
 from airflow_provider_patterncache.sinks.sink import Shape
 from airflow_provider_patterncache.sinks.turns import turn
@@ -59,31 +66,39 @@ class DeltaSink:
     def prepare(self, shape: Shape) -> str:
         self._shape = shape
         with self._writing():
-            table = self._open_or_create()
-            require_own(self.title, Label.within(table.metadata().configuration.get(_LABEL)), shape)
-            found = {field.name: TYPE_NAMES.get(field.type, str(field.type)) for field in _schema_of(table)}
+            table, found = self._own_table()
             require_same_types(self.title, found, shape)
             if new := [field.with_nullable(True) for field in shape.schema if field.name not in found]:
                 table.alter.add_columns(Schema.from_arrow(pa.schema(new)).fields)
             return str(table.metadata().id)
 
     def replace(self, rows: pa.Table, ranges: pa.Table) -> bool:
-        doomed = self._any_of(conditions(ranges, self._shape, _MOST_LISTED))
+        doomed = self._within(ranges)
         with self._writing():
             table = self._open()
-            occupied = _has_rows(table, doomed)
-            if not (occupied or rows.num_rows):
+            if _has_rows(table, doomed):
+                self._write(table, rows, _schema_of(table), mode="overwrite", predicate=doomed)
+            elif rows.num_rows:
+                self._write(table, rows, _schema_of(table), mode="append")
+            else:
                 return False
-            write_deltalake(  # type: ignore[call-overload]
-                table,
-                self._whole(rows, _schema_of(table)),
-                mode="overwrite" if occupied else "append",
-                predicate=doomed if occupied else None,
-                writer_properties=_PARQUET,
-                commit_properties=_NEXT_VERSION_ONLY,
-                post_commithook_properties=_LEAVE_THE_LOG,
-            )
         return True
+
+    def read(self, columns: Sequence[str] | None = None, ranges: pa.Table | None = None) -> Iterator[pa.Table]:
+        with self._writing():
+            table = self._open()
+            whole = _schema_of(table)
+            schema = pa.schema(map(whole.field, columns or whole.names))
+            for batch in table.scan(schema.names, None if ranges is None else self._within(ranges)):
+                yield pa.table(batch).cast(schema)
+
+    def overwrite(self, shape: Shape, rows: pa.Table) -> None:
+        self._shape = shape
+        with self._writing():
+            table, found = self._own_table()
+            differing = [field for field in rows.schema if field.name not in found] + types_to_change(found, rows)
+            schema = pa.schema({field.name: field.type for field in (*_schema_of(table), *differing)})
+            self._write(table, rows, schema, mode="overwrite", schema_mode="overwrite" if differing else None)
 
     def tidy(self) -> None:
         today = clock.now().date().isoformat()
@@ -101,12 +116,19 @@ class DeltaSink:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        with turn(self._resources, self.title), reported(self.title, self._secrets, DeltaError, OSError):
+        # deltalake raises the errors of its SQL engine and its Parquet writer as a bare Exception.
+        with turn(self._resources, self.title), reported(self.title, self._secrets, Exception):
             yield
 
     def _open(self) -> DeltaTable:
         """Afresh each time, as one that is kept open would not notice being dropped."""
         return DeltaTable(self._location, storage_options=self._options)
+
+    def _own_table(self) -> tuple[DeltaTable, dict[str, str]]:
+        """With the name of each column's type."""
+        table = self._open_or_create()
+        require_own(self.title, Label.within(table.metadata().configuration.get(_LABEL)), self._shape)
+        return table, {field.name: TYPE_NAMES.get(field.type, str(field.type)) for field in _schema_of(table)}
 
     def _open_or_create(self) -> DeltaTable:
         if "://" not in self._location:
@@ -135,17 +157,25 @@ class DeltaSink:
                     "name a new or empty folder"
                 )
 
-    def _whole(self, rows: pa.Table, schema: pa.Schema) -> pa.Table:
-        """The rows with every column of the table."""
-        columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        if self._shape.day in columns:
-            columns[DAY] = columns[self._shape.day].cast(pa.date32())
-        if unknown := columns.keys() - set(schema.names):
-            raise KeyError(f"{self.title} has no column {unknown.pop()}")
-        arrays = [columns.get(field.name, pa.nulls(rows.num_rows, field.type)) for field in schema]
-        return pa.table(arrays, names=schema.names).cast(schema)
+    def _write(self, table: DeltaTable, rows: pa.Table, schema: pa.Schema, **how: Any) -> None:
+        if self._shape.day in rows.column_names:
+            rows = rows.append_column(DAY, rows[self._shape.day].cast(pa.date32()))
+        for field in schema:
+            if field.name not in rows.column_names:
+                rows = rows.append_column(field.name, pa.nulls(rows.num_rows, field.type))
+        whole = rows.cast(pa.schema(map(schema.field, rows.column_names))).select(schema.names)
+        write_deltalake(
+            table,
+            whole,
+            writer_properties=_PARQUET,
+            commit_properties=_NEXT_VERSION_ONLY,
+            post_commithook_properties=_LEAVE_THE_LOG,
+            **how,
+        )
 
-    def _any_of(self, found: list[Condition]) -> str:
+    def _within(self, ranges: pa.Table) -> str:
+        """The predicate that finds the rows in the ranges."""
+        found = conditions(ranges, self._shape, _MOST_LISTED)
         if len(found) <= _MOST_ALTERNATIVES:
             return " OR ".join(f"({self._sql(condition)})" for condition in found) or "false"
         # Hundreds of ORs overflow the SQL engine's stack. A CASE does not, but needs bounds to pick files by.

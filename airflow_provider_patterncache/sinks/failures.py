@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from urllib.parse import quote
 
-from airflow_provider_patterncache.exceptions import ExportError
+from airflow_provider_patterncache.exceptions import ExportError, PatternCacheError
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST_REASON = 1000
@@ -18,6 +18,8 @@ def reported(destination: str, secrets: Iterable[str], *kinds: type[Exception]) 
     """Raise errors of these kinds as ``ExportError``. The original is left out, as it may quote a secret."""
     try:
         yield
+    except PatternCacheError:
+        raise
     except kinds as error:
         reason = str(getattr(error, "orig", None) or error)  # SQLAlchemy's own text adds the whole statement
         for secret in sorted(filter(None, secrets), key=len, reverse=True):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from airflow_provider_patterncache.exceptions import ConfigurationError
-from airflow_provider_patterncache.sinks.sink import Shape
+from airflow_provider_patterncache.matching.columns import KEY, Column
+from airflow_provider_patterncache.sinks.sink import EXPORT, Shape
 
 TYPE_NAMES = {
     pa.string(): "text",
@@ -73,15 +74,26 @@ def require_own(table: str, found: Label | None, shape: Shape) -> Label:
     return found
 
 
-def changed_types(found: Mapping[str, str], shape: Shape) -> list[pa.Field]:
+def is_export(columns: Collection[str], shape: Shape) -> bool:
+    """Whether an export may take a table that has no label: it has the columns of flat rows, and no others."""
+    fields = {Column.parse(name).field for name in columns if name != KEY}
+    return shape.owner == EXPORT and KEY in columns and "template" in fields and None not in fields
+
+
+def changed_types(found: Mapping[str, str], schema: pa.Schema) -> list[pa.Field]:
     """:param found: The name of each column's type."""
-    return [field for field in shape.schema if field.name in found and found[field.name] != TYPE_NAMES[field.type]]
+    return [field for field in schema if field.name in found and found[field.name] != TYPE_NAMES[field.type]]
+
+
+def types_to_change(found: Mapping[str, str], rows: pa.Table) -> list[pa.Field]:
+    """A column with no values fits any type, so it keeps the one that it has."""
+    return [field for field in changed_types(found, rows.schema) if rows[field.name].null_count < rows.num_rows]
 
 
 def require_same_types(table: str, found: Mapping[str, str], shape: Shape) -> None:
     edits = [
         f"'{field.name}' is {found[field.name]}, but its values are now {TYPE_NAMES[field.type]}"
-        for field in changed_types(found, shape)
+        for field in changed_types(found, shape.schema)
     ]
     if edits:
         raise ConfigurationError(

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from psycopg import sql
 
 from airflow_provider_patterncache.sinks import turns
-from airflow_provider_patterncache.sinks.sql import SqlSink
+from airflow_provider_patterncache.sinks.sql import SqlSink, alterations
 
 _ROWS_AT_A_TIME = 5000
 
@@ -32,6 +32,12 @@ class PostgresqlSink(SqlSink):
             key = zlib.crc32(f"patterncache {self.name}".encode())
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({key})")
             yield connection
+
+    def _change_type(self, connection: sa.Connection, column: sa.Column[Any]) -> None:
+        """In place, so that its indexes and grants stay."""
+        with self._unless_in_use(connection, column):
+            alter = alterations(connection).alter_column
+            alter(self.name, column.name, schema=self.schema, type_=column.type, postgresql_using="NULL")
 
     def _storable(self, table: pa.Table) -> pa.Table:
         """PostgreSQL's text cannot hold NUL."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+EXPORT = "an export"
+"""The owner of an exported table. Any export may overwrite any other's."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,16 @@ class Sink(Protocol):
         :param ranges: The identity columns, where null means any value. If the shape has a time, also
             ``start`` and ``end`` in int64 nanoseconds; the end is not part of the range.
         :return: Whether any row was deleted or written.
+        """
+
+    def read(self, columns: Sequence[str] | None = None, ranges: pa.Table | None = None) -> Iterator[pa.Table]:
+        """The rows in the ranges, a few at a time. By default every row, with every column."""
+
+    def overwrite(self, shape: Shape, rows: pa.Table) -> None:
+        """
+        In place of ``prepare`` and ``replace``: make these the table's only rows, in one transaction.
+
+        No old value is left, so a column may change its type.
         """
 
     def tidy(self) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import dataclasses
+import logging
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,11 +18,22 @@ from sqlalchemy.dialects import mssql, mysql
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.sinks.failures import reported
-from airflow_provider_patterncache.sinks.label import TYPE_NAMES, Label, require_own, require_same_types
-from airflow_provider_patterncache.sinks.ranges import Condition, conditions
+from airflow_provider_patterncache.sinks.flat import as_tables
+from airflow_provider_patterncache.sinks.label import (
+    TYPE_NAMES,
+    Label,
+    is_export,
+    require_own,
+    require_same_types,
+    types_to_change,
+)
+from airflow_provider_patterncache.sinks.ranges import conditions
 from airflow_provider_patterncache.sinks.sink import Shape
 from airflow_provider_patterncache.sinks.turns import turn
 
+log = logging.getLogger(__name__)
+
+_ARROW = {name: arrow for arrow, name in TYPE_NAMES.items()}
 _MYSQL = ("mysql", "mariadb")
 _HAVE_INDEXES = ("postgresql", "sqlite", "mssql", "oracle", *_MYSQL)
 _MOST_LISTED = 500  # under every server's limit on the length of an IN list
@@ -49,23 +62,47 @@ class SqlSink:
         self._engine, self._resources, self._secrets = engine, resources, list(secrets)
 
     def prepare(self, shape: Shape) -> str:
+        if not self._keeps_labels:
+            raise ConfigurationError(f"{self.title} needs a comment, which {self._engine.dialect.name} does not keep")
         self._use(shape)
         with self._writing() as connection:
-            if not sa.inspect(connection).has_table(self.name, self.schema):
-                self._create(connection, Label.new(shape))
-            label = require_own(self.title, Label.within(self._comment(connection)), shape)
-            found = self._column_types(connection)
+            label, found = self._find_or_create(connection)
+            label = require_own(self.title, label, shape)
             require_same_types(self.title, found, shape)
             self._add_columns(connection, found)
             self._add_index(connection, label)
+        older = [
+            pa.field(name, _ARROW[kind]) for name, kind in found.items() if name not in self._columns and kind in _ARROW
+        ]
+        self._use(dataclasses.replace(shape, schema=pa.schema([*shape.schema, *older])))
         return label.id
 
     def replace(self, rows: pa.Table, ranges: pa.Table) -> bool:
-        doomed = conditions(self._storable(ranges), self._shape, _MOST_LISTED)
+        deletes = [sa.delete(self._table).where(*tests) for tests in self._within(ranges)]
         with self._writing() as connection:
-            deleted = [connection.execute(self._delete(condition)).rowcount for condition in doomed]
+            deleted = [connection.execute(delete).rowcount for delete in deletes]
             self._add(connection, rows)
         return any(deleted) or rows.num_rows > 0
+
+    def read(self, columns: Sequence[str] | None = None, ranges: pa.Table | None = None) -> Iterator[pa.Table]:
+        schema = pa.schema(map(self._shape.schema.field, columns or self._columns))
+        select = sa.select(*(self._columns[name] for name in schema.names)).execution_options(yield_per=_ROWS_AT_A_TIME)
+        with self._writing() as connection:
+            for tests in [[]] if ranges is None else self._within(ranges):
+                with connection.execute(select.where(*tests)) as result:
+                    yield from as_tables(schema, result)
+
+    def overwrite(self, shape: Shape, rows: pa.Table) -> None:
+        self._use(shape)
+        with self._writing() as connection:
+            label, found = self._find_or_create(connection)
+            if label or not is_export(found, shape):
+                require_own(self.title, label, shape)
+            for field in types_to_change(found, rows):
+                self._change_type(connection, self._columns[field.name])
+            self._add_columns(connection, found)
+            connection.execute(sa.delete(self._table))
+            self._add(connection, rows)
 
     def tidy(self) -> None:
         """The server does its own."""
@@ -82,14 +119,21 @@ class SqlSink:
             yield connection
             lock.check()
 
+    @property
+    def _keeps_labels(self) -> bool:
+        return self._engine.dialect.supports_comments
+
     def _create(self, connection: sa.Connection, label: Label) -> None:
-        if not connection.dialect.supports_comments:
-            raise ConfigurationError(f"{self.title} needs a comment, which {connection.dialect.name} does not keep")
         self._table.comment = str(label)
         self._table.create(connection)
 
     def _comment(self, connection: sa.Connection) -> str | None:
         return sa.inspect(connection).get_table_comment(self.name, self.schema)["text"]
+
+    def _change_type(self, connection: sa.Connection, column: sa.Column[Any]) -> None:
+        """Its values are not converted, as they are about to be deleted."""
+        alterations(connection).drop_column(self.name, column.name, schema=self.schema)
+        self._add_column(connection, column)
 
     def _storable(self, table: pa.Table) -> pa.Table:
         """Most servers have no NaN or infinity."""
@@ -135,15 +179,34 @@ class SqlSink:
         with reported(self.title, self._secrets, sa.exc.SQLAlchemyError, driver_error), self._transaction() as open_one:
             yield open_one
 
-    def _column_types(self, connection: sa.Connection) -> dict[str, str]:
-        columns = sa.inspect(connection).get_columns(self.name, self.schema)
-        return {column["name"]: _type_name(column["type"]) for column in columns}
+    @contextmanager
+    def _unless_in_use(self, connection: sa.Connection, column: sa.Column[Any]) -> Iterator[None]:
+        """Undo a change of type that the server refuses, as it does under a view. The values may fit all the same."""
+        try:
+            with connection.begin_nested():
+                yield
+        except sa.exc.DBAPIError as error:
+            reason = str(error.orig).partition("\n")[0]
+            wanted = _type_name(column.type)
+            log.warning(
+                "column '%s' of %s should now be %s, but stays as it is: %s", column.name, self.title, wanted, reason
+            )
 
-    def _add_columns(self, connection: sa.Connection, found: Iterable[str]) -> None:
+    def _find_or_create(self, connection: sa.Connection) -> tuple[Label | None, dict[str, str]]:
+        """The table's label, and the name of each column's type."""
+        if not sa.inspect(connection).has_table(self.name, self.schema):
+            self._create(connection, Label.new(self._shape))
+        label = Label.within(self._comment(connection)) if self._keeps_labels else None
+        columns = sa.inspect(connection).get_columns(self.name, self.schema)
+        return label, {column["name"]: _type_name(column["type"]) for column in columns}
+
+    def _add_columns(self, connection: sa.Connection, found: Container[str]) -> None:
         for name, column in self._columns.items():
             if name not in found:
-                operations = Operations(MigrationContext.configure(connection))
-                operations.add_column(self.name, sa.Column(name, column.type), schema=self.schema)
+                self._add_column(connection, column)
+
+    def _add_column(self, connection: sa.Connection, column: sa.Column[Any]) -> None:
+        alterations(connection).add_column(self.name, sa.Column(column.name, column.type), schema=self.schema)
 
     def _add_index(self, connection: sa.Connection, label: Label) -> None:
         """Apart from creating the table, as a server that commits each of the two may be cut off between them."""
@@ -156,17 +219,23 @@ class SqlSink:
             columns = [self._columns[name] for name in names]
             sa.Index(f"patterncache_{label.id[:16]}", *columns, **prefixes).create(connection)
 
-    def _delete(self, condition: Condition) -> sa.Delete:
-        tests: list[sa.ColumnElement[bool]] = [self._columns[name].in_(of) for name, of in condition.among.items()]
-        if self._shape.time and condition.bounds:
-            time, (start, end) = self._columns[self._shape.time], condition.bounds
-            tests += [time >= start, time < end]
-        return sa.delete(self._table).where(*tests)
+    def _within(self, ranges: pa.Table) -> Iterator[list[sa.ColumnElement[bool]]]:
+        """The WHERE clauses that, between them, find the rows in the ranges."""
+        for among, bounds in conditions(self._storable(ranges), self._shape, _MOST_LISTED):
+            tests: list[sa.ColumnElement[bool]] = [self._columns[name].in_(values) for name, values in among.items()]
+            if self._shape.time and bounds:
+                time = self._columns[self._shape.time]
+                tests += [time >= bounds[0], time < bounds[1]]
+            yield tests
 
     def _add(self, connection: sa.Connection, rows: pa.Table) -> None:
         if rows.num_rows:
             schema = pa.schema(map(self._shape.schema.field, rows.column_names))
             self._insert(connection, self._storable(rows.cast(schema)))
+
+
+def alterations(connection: sa.Connection) -> Operations:
+    return Operations(MigrationContext.configure(connection))
 
 
 def _type_name(found: sa.types.TypeEngine[Any]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +12,6 @@ import msgspec
 from more_itertools import chunked
 
 Row = Sequence[Any]
-Writer = Callable[[Sequence[str], Iterable[Row]], None]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 ROWS_AT_A_TIME = 1000

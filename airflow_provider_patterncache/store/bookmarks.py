@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import BookmarkError
+from airflow_provider_patterncache.store.records import Build
 from airflow_provider_patterncache.store.sql import Sql
-from airflow_provider_patterncache.store.tables import bookmarks, caches
+from airflow_provider_patterncache.store.tables import bookmarks, builds, caches
 
 RETENTION = timedelta(days=7)
 """How long a bookmark keeps a build after the matches have changed."""
 IDLE_LIMIT = timedelta(days=30)
+_HISTORY = "history in "
+"""How the name of a history's bookmark begins. Its ``seen_at`` is the time of the build that the table has."""
 
 
 class Bookmark(NamedTuple):
@@ -32,30 +35,31 @@ class Bookmark(NamedTuple):
 class Bookmarks:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
+        self._resyncs: dict[tuple[str, str], int] = {}
+        """The turn at which this process left each resync that has more pages. A crash forgets them."""
 
     def open(self, pattern: str, consumer: str, *, resync: bool, peek: bool) -> Bookmark:
         """
         The consumer's bookmark, aimed at a build. It stays aimed there until those changes are acknowledged:
         a consumer that applied a page and then crashed must hear of a later build's undoing it.
 
+        A resync starts from nothing, unless this process has just acknowledged an earlier page of one.
+
         :raises BookmarkError: the subscription has expired.
         """
         now = clock.now()
+        left_at = None if peek else self._resyncs.pop((pattern, consumer), None)
         with self._sql.write_cache(pattern) as connection:
             row = connection.execute(sa.select(bookmarks).filter_by(pattern=pattern, consumer=consumer)).first()
             current = connection.scalar(sa.select(caches.c.build_id).filter_by(pattern=pattern))
-            if row is None or resync:
+            if row is None or (resync and row.turn != left_at):
                 bookmark = Bookmark(pattern, consumer, None, current, 0, row.turn + 1 if row else 0)
             elif now - row.seen_at > IDLE_LIMIT:
                 raise expired(pattern, consumer, f"it was not used for {IDLE_LIMIT.days} days")
             else:
                 bookmark = Bookmark(pattern, consumer, row.base_id, row.target_id or current, row.done, row.turn)
             if not peek:
-                values = {**bookmark._asdict(), "seen_at": now}
-                if bookmark.target_id == bookmark.base_id:  # nothing to acknowledge
-                    values["target_id"] = None
-                put = self._sql.insert(bookmarks).values(values)
-                connection.execute(put.on_conflict_do_update(index_elements=bookmarks.primary_key, set_=values))
+                self._put(connection, bookmark, now)
         return bookmark
 
     def advance(self, bookmark: Bookmark, count: int, *, finished: bool) -> None:
@@ -75,6 +79,30 @@ class Bookmarks:
                     f"the bookmark of '{bookmark.consumer}' on '{bookmark.pattern}' moved after this page was "
                     "read; give each reader its own consumer name"
                 )
+
+    def go_on_with_resync(self, bookmark: Bookmark) -> None:
+        """Call it after ``advance``, so that a loop which asks for a resync on every page still ends."""
+        self._resyncs[bookmark.pattern, bookmark.consumer] = bookmark.turn + 1
+
+    def keep_builds_after(self, pattern: str, history: str, build: Build | None, time: datetime) -> None:
+        """Note how far a history has come, so that purge keeps the later builds for it."""
+        bookmark = Bookmark(pattern, _HISTORY + history, build.id if build else None, None, 0, 0)
+        with self._sql.write_cache(pattern) as connection:
+            self._put(connection, bookmark, time)
+
+    def _put(self, connection: sa.Connection, bookmark: Bookmark, seen_at: datetime) -> None:
+        values = {**bookmark._asdict(), "seen_at": seen_at}
+        if bookmark.target_id == bookmark.base_id:  # nothing to acknowledge
+            values["target_id"] = None
+        put = self._sql.insert(bookmarks).values(values)
+        connection.execute(put.on_conflict_do_update(index_elements=bookmarks.primary_key, set_=values))
+
+
+def awaited_by_history(pattern: str, now: datetime) -> sa.ColumnElement[bool]:
+    """Of a build: whether it changed the matches after a history's last export, and no longer ago than the limit."""
+    history = (bookmarks.c.pattern == pattern) & bookmarks.c.consumer.startswith(_HISTORY)
+    behind = sa.exists().where(history, bookmarks.c.seen_at < builds.c.finished_at)
+    return behind & (builds.c.edition.is_not_distinct_from(builds.c.id)) & (builds.c.finished_at > now - IDLE_LIMIT)
 
 
 def expired(pattern: str, consumer: str, why: str) -> BookmarkError:

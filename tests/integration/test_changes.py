@@ -6,6 +6,7 @@ import pytest
 
 from airflow_provider_patterncache.caching import comparison
 from airflow_provider_patterncache.exceptions import BookmarkError, ConfigurationError
+from airflow_provider_patterncache.store.store import close_stores
 from tests.support.patterns import CACHED, pump, pumps
 
 pytestmark = pytest.mark.usefixtures("both_stores")
@@ -53,6 +54,57 @@ def test_a_bookmark_older_than_retention_fails_and_offers_a_resync(hook, plant, 
     assert (len(page), page.from_scratch) == (19, True)
 
 
+@pytest.mark.parametrize("limit", [1, 100])
+def test_a_change_has_its_builds_time_and_the_match_before(hook, plant, subscribed, limit):
+    plant.add_element(pump(0), template="Pump")
+    plant.rename(pump(3), "Renamed")
+    plant.delete(pump(1))
+    build = hook.build(pumps())
+    found = []
+    while page := hook.changes(pumps(), "erp", limit=limit):
+        found += page
+        page.acknowledge()
+    assert [(c.kind, c.before and c.before.row()["pump__name"], c.match["pump"].name, c.built_at) for c in found] == [
+        ("added", None, "Pump 0000", build.built_at),
+        ("changed", "Pump 0003", "Renamed", build.built_at),
+        ("removed", "Pump 0001", "Pump 0001", build.built_at),
+    ]
+
+
+def test_a_loop_that_asks_for_a_resync_on_every_page_ends(hook, subscribed):
+    pages = []
+    for _ in range(4):
+        page = hook.changes(pumps(), "erp", limit=8, resync=True)
+        page.acknowledge()
+        pages.append((len(page), page.from_scratch, page.more))
+    assert pages == [(8, True, True), (8, False, True), (4, False, False), (8, True, True)]
+
+
+@pytest.mark.parametrize("crash", ["the process", "the loop"])
+def test_a_resync_after_a_crash_starts_from_nothing(hook, subscribed, crash):
+    hook.changes(pumps(), "erp", limit=8, resync=True).acknowledge()
+    if crash == "the process":
+        close_stores()
+    else:
+        assert not hook.changes(pumps(), "erp", limit=8, resync=True).from_scratch
+    assert hook.changes(pumps(), "erp", limit=8, resync=True).from_scratch
+
+
+def test_the_command_prints_the_row_before_and_says_how_to_go_on_with_a_resync(cli, plant, tmp_path, monkeypatch):
+    (file := tmp_path / "p.yaml").write_text(
+        r"patterns: {p: {database: \\AF01\Water, roles: {pump: {template: Pump}}, cache: {every: 1 hour}}}"
+    )
+    monkeypatch.setenv("AIRFLOW__PATTERNCACHE__DEFINITIONS", str(file))
+    cli("build", "p")
+    feed = ("changes", "p", "--consumer", "erp", "--ack", "-o", "json")
+    assert "go on without --resync" in cli(*feed, "--resync", "--limit", 8).err
+    assert len(cli(*feed).json) == 12
+    plant.rename(pump(1), "Renamed")
+    cli("build", "p")
+    (row,) = cli(*feed).json
+    assert (row["before__pump__name"], row["pump__name"], row["built_at"][-1]) == ("Pump 0001", "Renamed", "Z")
+
+
 def test_a_quiet_cache_keeps_its_bookmarks_until_they_are_idle_for_30_days(hook, plant, travel, subscribed):
     for _ in range(2):
         travel(days=10)
@@ -88,16 +140,16 @@ def test_small_pages_are_the_one_large_page_and_do_not_each_compare_the_builds(h
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_mirror_that_applies_pages_and_sometimes_crashes_ends_up_equal(hook, plant, seed, monkeypatch):
-    monkeypatch.setattr(comparison, "_NOTES_PER_PART", seed + 2)
+    monkeypatch.setattr(comparison, "NOTES_PER_PART", seed + 2)
     rng, mirror, wanted = random.Random(seed), {}, pumps({**CACHED, "max_removed": "100%"})
 
     def apply(acknowledge):
         page = hook.changes(wanted, "erp", limit=rng.randint(1, 8))
-        for kind, match, *_ in page:
-            if kind == "removed":
-                mirror.pop(match.key, None)
+        for change in page:
+            if change.kind == "removed":
+                mirror.pop(change.match.key, None)
             else:
-                mirror[match.key] = match.row()
+                mirror[change.match.key] = change.match.row()
         if acknowledge:
             page.acknowledge()
         return page.more

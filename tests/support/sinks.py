@@ -138,7 +138,8 @@ def mariadb():
 def s3():
     if not find_spec("moto"):
         unavailable("moto")
-    with S3() as server:
+    with pytest.MonkeyPatch.context() as patch, S3() as server:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")  # so that no client looks beyond this server
         yield server
 
 
@@ -173,3 +174,16 @@ def sink_for(hook):
 @pytest.fixture
 def sink(destination, sink_for):
     return sink_for(destination)
+
+
+@pytest.fixture
+def export(hook):
+    """Exports a pattern to a destination, or to wherever the keywords say."""
+    from airflow_provider_patterncache.environment.export import export
+
+    def run(pattern, destination=None, *, mode="auto", **given):
+        where = destination.target.model_dump() if destination else {}
+        unset = dict.fromkeys(("path", "format", "conn_id", "table"))
+        return export(hook.get_conn(), pattern, mode, **{**unset, **where, **given})
+
+    return run
