@@ -14,7 +14,7 @@ from airflow_provider_patterncache.caching.publish import publish
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.matching.chunk import Chunk
-from airflow_provider_patterncache.matching.columns import Types, merge_types
+from airflow_provider_patterncache.matching.columns import merge_types
 from airflow_provider_patterncache.matching.resolve import Resolution
 from airflow_provider_patterncache.piwebapi.database import AfDatabase
 from airflow_provider_patterncache.resources import Resources, open_database
@@ -98,13 +98,13 @@ def store_chunks(
     progress: Progress | None = None,
 ) -> None:
     """Finish and store the drafts, and add their attributes' types to the build's."""
-    done, types = 0, Types()
-    for position, chunk in enumerate(live.finish(build.built_from, database, drafts), first):
+    done, chunks = 0, live.TypedChunks(build.built_from, database, drafts)
+    for position, chunk in enumerate(chunks, first):
         resources.store.parts.put_chunks(build, Kind.CHUNK, [(position, chunk)])
-        merge_types(types, chunk.types())
         done += len(chunk)
         if progress:
             progress(done, build.matches)
+    types = chunks.columns().types
 
     def add_types(report: Report) -> None:
         merge_types(types, (report.types or {}).items())

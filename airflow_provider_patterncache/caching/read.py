@@ -119,7 +119,7 @@ def read_live(resources: Resources, pattern: Pattern) -> Matches:
         resolution = live.search(pattern, database)
         record_live_use(resources, pattern, resolution.size, time.monotonic() - started, database.requests_made)
         closing = stack.pop_all()
-    chunks = live.LiveChunks(pattern, live.finish(pattern, database, resolution.drafts()), closing)
+    chunks = live.TypedChunks(pattern, database, resolution.drafts())
     return Matches(chunks, closing.close, resolution.size, Layout.of(pattern), None, chunks.columns)
 
 

@@ -15,6 +15,7 @@ from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError
 
 if TYPE_CHECKING:
+    from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
     from airflow_provider_patterncache.resources import Resources
     from airflow_provider_patterncache.simulator import Plant
 
@@ -51,16 +52,22 @@ def export_plant(file: str, database: str | None = None) -> Plant:
 
 
 @contextmanager
+def serving(plant: Plant) -> Iterator[Endpoint]:
+    """The simulator serves an export, so that the same client reads it and a server."""
+    from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
+    from airflow_provider_patterncache.simulator import Simulator
+
+    with Simulator(plant) as simulator:
+        yield Endpoint.model_validate({"url": simulator.url, "proxy": "none"})
+
+
+@contextmanager
 def resources_for(xml: str | None, database: str | None, *conn_ids: str) -> Iterator[Resources]:
-    """With an export, the simulator serves it for those connections, so the same client reads both."""
+    """With an export, that stands in for those connections."""
     if xml is None:
         yield resources()
         return
     from airflow_provider_patterncache.environment.resources import AirflowResources
-    from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
-    from airflow_provider_patterncache.simulator import Simulator
 
-    with Simulator(export_plant(xml, database)) as simulator:
-        yield AirflowResources(
-            dict.fromkeys(conn_ids, Endpoint.model_validate({"url": simulator.url, "proxy": "none"}))
-        )
+    with serving(export_plant(xml, database)) as endpoint:
+        yield AirflowResources(dict.fromkeys(conn_ids, endpoint))

@@ -23,6 +23,9 @@ class Document:
     """
     One file's values: dicts, lists, text and ``None``, so that ``001``, ``1.10`` and ``NO`` stay as typed.
 
+    It is built from the parser's events. PyYAML's composer would refuse an anchor that is defined again, which YAML
+    allows, and would leave merges, limits and repeated keys to be done here all the same.
+
     ``doubts`` holds what YAML accepts but the writer can hardly have meant.
 
     :raises DefinitionError: the file cannot be read, is not YAML, or is past a limit.

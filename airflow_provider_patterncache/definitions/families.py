@@ -29,10 +29,6 @@ class Family(Model):
     def members(self, name: str, shared: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         """By name, each database's definition, made of the keys that they share and its own."""
         return {
-            member_name(name, label): {**shared, **member.model_dump(exclude_none=True), "family": name, "label": label}
+            f"{name}__{label}": {**shared, **member.model_dump(exclude_none=True), "family": name, "label": label}
             for label, member in self.databases.items()
         }
-
-
-def member_name(family: str, label: str) -> str:
-    return f"{family}__{label}"

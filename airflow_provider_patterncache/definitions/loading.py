@@ -47,19 +47,32 @@ class Patterns(Mapping[str, AnyPattern]):
     ``errors`` holds the broken ones by name, and files that could not be read by file name.
     """
 
-    def __init__(self, patterns: Mapping[str, AnyPattern], errors: Mapping[str, DefinitionError]) -> None:
+    def __init__(
+        self,
+        patterns: Mapping[str, AnyPattern],
+        errors: Mapping[str, DefinitionError],
+        documents: Mapping[str, Document] | None = None,
+    ) -> None:
         self._patterns = patterns
         self.errors = errors
+        self._documents = documents or {}
+
+    def locate(self, name: str, found: Mapping[Location, str]) -> list[Problem]:
+        """Messages about parts of a pattern, each with its file and line."""
+        return _located(self._documents[name], self[name].family or name, found)
 
     def __getitem__(self, name: str) -> AnyPattern:
         if name in self._patterns:
             return self._patterns[name]
-        if name in self.errors:
-            raise self.errors[name]
+        for subject in (name, name.rpartition("__")[0]):  # its 'databases' may be what is broken
+            if subject in self.errors:
+                raise self.errors[subject]
         if members := [found.name for found in self.values() if found.family == name]:
             raise UnknownNameError(f"'{name}' has several databases, each a pattern of its own: {listed(members)}")
         unread = [str(error) for subject, error in self.errors.items() if "." in subject]
-        hint = "; it may be in a file with mistakes:\n" + "\n".join(unread) if unread else suggest(name, self)
+        hint = suggest(name, self)
+        if unread:
+            hint = "; it may be in a file with mistakes:\n" + "\n".join(unread)
         raise UnknownNameError(f"unknown pattern '{name}'{hint}")
 
     def __contains__(self, name: object) -> bool:
@@ -91,6 +104,7 @@ def read_patterns(path: Path) -> Patterns:
     sound: dict[str, AnyPattern] = {}
     problems: dict[str, list[Problem]] = defaultdict(list)
     first_seen: dict[str, Problem] = {}
+    documents: dict[str, Document] = {}
     for file in definition_files(path):
         try:
             document = Document(file)
@@ -113,9 +127,9 @@ def read_patterns(path: Path) -> Patterns:
                 if isinstance(outcome, list):
                     problems[name] += outcome
                 else:
-                    sound[name] = outcome
+                    sound[name], documents[name] = outcome, document
     errors = {subject: DefinitionError(sorted(found)) for subject, found in problems.items() if found}
-    return Patterns({name: pattern for name, pattern in sound.items() if name not in errors}, errors)
+    return Patterns({name: pattern for name, pattern in sound.items() if name not in errors}, errors, documents)
 
 
 def definition_files(path: Path) -> list[Path]:
@@ -176,23 +190,31 @@ def _members(name: str, typed: Any) -> dict[str, dict[str, Any]]:
         return {name: typed}
     if "database" in typed:
         raise Mistakes({("database",): "give 'database' or 'databases', not both"})
+    _refuse_blanks({"databases": typed["databases"]})
     shared = {key: value for key, value in typed.items() if key != "databases"}
     return Family.model_validate({"databases": typed["databases"]}).members(name, shared)
 
 
 def _pattern(name: str, keys: dict[str, Any]) -> AnyPattern:
-    if blanks := list(_blanks(keys)):
-        raise Mistakes(dict.fromkeys(blanks, "a value is missing; give one, quote it if it is text, or remove this"))
+    _refuse_blanks(keys)
     kind = TimeFramePattern if "frames" in keys and "roles" not in keys else Pattern
     return kind.model_validate({"name": name, **keys})
 
 
 def _problems(document: Document, written: str, error: Mistakes | ValidationError) -> list[Problem]:
-    found = error.found if isinstance(error, Mistakes) else dict(explain(error))
+    return _located(document, written, error.found if isinstance(error, Mistakes) else dict(explain(error)))
+
+
+def _located(document: Document, written: str, found: Mapping[Location, str]) -> list[Problem]:
     return [
         document.problem(("patterns", written, *at), f"{message} (in {'.'.join(map(str, (written, *at)))})")
         for at, message in found.items()
     ]
+
+
+def _refuse_blanks(typed: dict[str, Any]) -> None:
+    if blanks := list(_blanks(typed)):
+        raise Mistakes(dict.fromkeys(blanks, "a value is missing; give one, quote it if it is text, or remove this"))
 
 
 def _blanks(typed: dict[str, Any], at: Location = ()) -> Iterator[Location]:

@@ -50,7 +50,7 @@ def drawn(branches: Iterable[Branch]) -> Iterator[str]:
 
 def templates(hierarchy: Hierarchy) -> Iterator[TemplateRow]:
     for template in filter(None, map(hierarchy.template, hierarchy.template_names())):
-        yield TemplateRow(*template, ", ".join(hierarchy.template_attribute_paths(template.name)))
+        yield TemplateRow(*template, ", ".join(hierarchy.template_attributes(template.name)))
 
 
 def attributes(hierarchy: Hierarchy, element: Node) -> Iterator[AttributeRow]:

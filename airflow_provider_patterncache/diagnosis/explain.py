@@ -11,6 +11,9 @@ from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.exceptions import NoMatchesError
 from airflow_provider_patterncache.resources import Resources, open_database
 
+_WHAT_VARIES = re.compile(r"&(startIndex|path|webId)=[^&]*|(?<=/)I1[^/?]*")
+_AFTER_THE_FIRST_TWO = re.compile(r"((?:&(?:path|webId)=[^&]*){2})(?:&(?:path|webId)=[^&]*)+")
+
 
 class Request(NamedTuple):
     phase: str
@@ -32,8 +35,8 @@ def explain(resources: Resources, pattern: Pattern) -> list[Request]:
             pass  # which is just when one wants to try the requests
     kinds: dict[tuple[str, str], Request] = {}
     for phase, resource in sent:
-        kind = phase, re.sub(r"&(startIndex|path|webId)=[^&]*|(?<=s/)I1Ab[^/?]*", "", resource)
-        short = re.sub(r"((?:&(?:path|webId)=[^&]*){2})(?:&(?:path|webId)=[^&]*)+", r"\1", resource)
-        first = kinds.get(kind, Request(phase, 0, f"{database.endpoint.url}/{short}"))
+        kind = phase, _WHAT_VARIES.sub("", resource)
+        example = _AFTER_THE_FIRST_TWO.sub(r"\1", resource)
+        first = kinds.get(kind, Request(phase, 0, f"{database.endpoint.url}/{example}"))
         kinds[kind] = first._replace(times=first.times + 1)
     return list(kinds.values())

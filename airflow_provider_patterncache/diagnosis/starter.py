@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
+
+from slugify import slugify
 
 from airflow_provider_patterncache.definitions.role import is_free_name
 from airflow_provider_patterncache.exceptions import ResolutionError
-from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Search
+from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Listed, Node, Search
 from airflow_provider_patterncache.matching.relations import Ancestry
 from airflow_provider_patterncache.matching.selection import order
+from airflow_provider_patterncache.matching.streams import streams_among
 
 LOADER = '''"""An Airflow DAG for each cache in the patterns folder."""
 
@@ -36,14 +38,15 @@ patterns:
     cache:
       every: 6 hours
 """
+_TEMPLATES_TRIED = 20
+_ATTRIBUTES_USED = 3
+_ATTRIBUTES_SHOWN = 20
 
 
-def starter_definition(hierarchy: Hierarchy, conn_id: str, schema: str) -> tuple[str, str]:
-    """The name and text of a pattern for the commonest template, under the template commonest above it."""
-    templated = sorted((node for node in hierarchy.search(Search()) if node.template), key=order)
-    if not templated:
-        raise ResolutionError(f"this login sees no element with a template in {hierarchy.path}")
-    ((template, count),) = Counter(str(node.template) for node in templated).most_common(1)
+def starter_definition(hierarchy: Hierarchy, database: str, conn_id: str, schema: str) -> tuple[str, str]:
+    """The name and text of a pattern for a common template, under the template commonest above it."""
+    templated = _templated(hierarchy)
+    template, attributes = _commonest_with_streams(hierarchy, templated)
     members = [node for node in templated if node.template == template]
     others = [node for node in templated if node.template != template]
     ancestry = Ancestry(hierarchy, others, members, direct=False, primary=False)
@@ -59,34 +62,66 @@ def starter_definition(hierarchy: Hierarchy, conn_id: str, schema: str) -> tuple
     return name, _STARTER.format(
         schema=schema,
         name=name,
-        database=_quoted(hierarchy.path),
+        database=_quoted(database),
         conn_id=_quoted(conn_id),
         root=_quoted(members[0].path.split("\\")[4]),
         parent=parent,
         role=role,
-        count=count,
+        count=len(members),
         template=_quoted(template),
         relation=relation,
-        attributes=_attributes(hierarchy, members[0]),
+        attributes=_attributes(attributes),
     )
 
 
-def _attributes(hierarchy: Hierarchy, example: Node) -> str:
-    paths = [listed.path for listed in hierarchy.list_attributes([example])[0]]
-    if not paths:
+def _templated(hierarchy: Hierarchy) -> list[Node]:
+    elements = hierarchy.search(Search())
+    if not elements:
+        raise ResolutionError(f"{hierarchy.path} has no elements, or none that may be read")
+    if templated := [node for node in elements if node.template]:
+        return sorted(templated, key=order)
+    example = min(elements, key=order).name
+    raise ResolutionError(
+        f"none of the {len(elements):,} elements in {hierarchy.path} has a template, and a starter is made from one; "
+        f"write a role that selects by name, such as {{name: {_quoted(example)}}}"
+    )
+
+
+def _commonest_with_streams(hierarchy: Hierarchy, templated: list[Node]) -> tuple[str, list[Listed]]:
+    """A template, with the attributes of its first element. If none has streams, just the commonest."""
+    templates = [name for name, _ in Counter(str(node.template) for node in templated).most_common(_TEMPLATES_TRIED)]
+    firsts = {node.template: node for node in reversed(templated)}
+    choices = list(zip(templates, hierarchy.list_attributes([firsts[name] for name in templates]), strict=True))
+    return next((choice for choice in choices if streams_among(choice[1])), choices[0])
+
+
+def _attributes(attributes: list[Listed]) -> str:
+    """PI points first, then other streams. A constant has no history to read, so its value is stored instead."""
+    streams = sorted(streams_among(attributes), key=lambda each: (each.source != "PI Point", "|" in each.path))
+    constants = sorted((each for each in attributes if not (each.source or each.hidden)), key=lambda each: each.path)
+    shown = [*streams, *constants][:_ATTRIBUTES_SHOWN]
+    if not shown:
         return ""
+    used = [each for each in shown if each.source == shown[0].source][:_ATTRIBUTES_USED]
+    lines = [f"# where: {{{_quoted(shown[0].path)}: {{exists: true}}}}"]
+    if streams:
+        lines.append(f"# streams: {{source: {_quoted(streams[0].source)}}}  # all of them, with no need for aliases")
+    lines.append("attributes:  # alias: attribute")
     taken: set[str] = set()
-    lines = [f"# where: {{{_quoted(paths[0])}: {{exists: true}}}}", "attributes:  # alias: attribute"]
-    for place, path in enumerate(paths[:20]):
-        lines.append(f"  {'' if place < 3 else '# '}{_identifier(path, 'attribute', taken)}: {_quoted(path)}")
+    for each in shown:
+        spec = _quoted(each.path) if each.source else f"{{path: {_quoted(each.path)}, value: true}}"
+        lines.append(f"  {'' if each in used else '# '}{_identifier(each.path, 'attribute', taken)}: {spec}")
     return "".join(f"        {line}\n" for line in lines)
 
 
 def _identifier(text: str, otherwise: str, taken: set[str]) -> str:
-    stem = name = "_".join(re.findall(r"[a-z0-9]+", text.lower())).lstrip("0123456789_")[:40].rstrip("_") or otherwise
+    """A free role name or alias, in Latin letters."""
+    words = slugify(text, separator="_", max_length=40, entities=False, decimal=False, hexadecimal=False)
+    stem = name = words.lstrip("0123456789_") or otherwise
     number = 1
     while name in taken or not is_free_name(name):
-        name = f"{stem}_{(number := number + 1)}"
+        number += 1
+        name = f"{stem}_{number}"
     taken.add(name)
     return name
 

@@ -82,7 +82,7 @@ def _as_time(value: Any) -> datetime | None:
 
 
 Types = dict[str, ColumnType]
-"""The type of each attribute's values, by stream name. One that no element has is left out."""
+"""The type of each attribute's values, by stream name. One that neither an element nor a template has is left out."""
 
 
 def merge_types(types: Types, more: Iterable[tuple[str, ColumnType]]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.definitions.role import AttributeSpec
 from airflow_provider_patterncache.matching.chunk import Chunk, Filling
+from airflow_provider_patterncache.matching.columns import ColumnType, Types, stream_name
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Wanted
 from airflow_provider_patterncache.matching.match import Element
 
@@ -62,3 +63,22 @@ class Finisher:
                 for alias, spec, elements in lacking
                 if choice < len(spec.paths)
             ]
+
+
+def declared_types(pattern: Pattern, hierarchy: Hierarchy, seen: Types) -> list[tuple[str, ColumnType]]:
+    """
+    For the attributes that no element has, the types that their role's templates give them.
+
+    So a column has its type before the first motor is fitted, and a table need not change when it is.
+    """
+    found = []
+    for name, role in pattern.filled_roles.items():
+        unseen = {stream_name(name, alias): spec for alias, spec in role.attributes.items()}
+        unseen = {stream: spec for stream, spec in unseen.items() if stream not in seen}
+        for template in role.templates if unseen else ():
+            declared = {path.lower(): af_type for path, af_type in hierarchy.template_attributes(template).items()}
+            for stream, spec in unseen.items():
+                af_type = next(filter(None, (declared.get(path.lower()) for path in spec.paths)), None)
+                if af_type:
+                    found.append((stream, ColumnType.FLOAT if spec.unit else ColumnType.of(af_type)))
+    return found

@@ -139,4 +139,5 @@ class Hierarchy(Protocol):
     def search_attributes(self, search: Search, owners: Sequence[Owner]) -> dict[str, list[bytes]]:
         """The same, packed and by GUID, from one listing. It may leave out some owners, and hidden attributes."""
 
-    def template_attribute_paths(self, template: str) -> list[str]: ...
+    def template_attributes(self, template: str) -> dict[str, str]:
+        """AF's type of each attribute that it declares or inherits, by path."""

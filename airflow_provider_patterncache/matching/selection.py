@@ -221,7 +221,7 @@ class Pools:
         unseen = self._lacking(pool[:_SAMPLE], list(needed))
         if not unseen or not (pool or templates):
             return
-        known = [path for template in templates for path in self._hierarchy.template_attribute_paths(template)]
+        known = [path for template in templates for path in self._hierarchy.template_attributes(template)]
         declared = {path.lower() for path in known}
         undeclared = [paths for paths in unseen if declared.isdisjoint(map(str.lower, paths))]
         for paths in self._lacking(pool[_SAMPLE:], undeclared):

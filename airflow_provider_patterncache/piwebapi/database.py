@@ -39,6 +39,7 @@ class _Named(Reply):
     path: str = ""
     base_template: str | None = None
     instance_type: str = "Element"
+    type: str | None = None
 
 
 class _Database(Reply):
@@ -173,20 +174,22 @@ class AfDatabase:
     def template_names(self) -> list[str]:
         return [template.name for template in self._templates.values()]
 
-    def template_attribute_paths(self, template: str) -> list[str]:
+    def template_attributes(self, template: str) -> dict[str, str]:
         found = self._template(template)
-        route = f"elementtemplates/{found and found.web_id}/attributetemplates"
-        paths: list[str] = []
+        if found is None:
+            return {}
+        route = f"elementtemplates/{found.web_id}/attributetemplates"
+        attributes: list[_Named] = []
 
         def next_page(size: int) -> list[_Named]:
             everything = {"showInherited": True, "showDescendants": True}
-            return _names(self._client, route, **everything, startIndex=len(paths), maxCount=size)
+            return _names(self._client, route, "Type", **everything, startIndex=len(attributes), maxCount=size)
 
         while True:
             page, size = within_cap(self._client, next_page)
-            paths += (attribute.path.partition("|")[2] for attribute in page)
+            attributes += page
             if len(page) != size:
-                return paths
+                return {attribute.path.partition("|")[2]: attribute.type or "" for attribute in attributes}
 
     @cached_property
     def _categories(self) -> list[_Named]:

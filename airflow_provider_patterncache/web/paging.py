@@ -21,7 +21,7 @@ class Page(NamedTuple):
 
 
 def page_of(store: Store, build: Build, start: int, search: str) -> Page:
-    """The matches from that place on whose key, or an element's path, GUID or stored text, contains ``search``."""
+    """The matches from that place on that have ``search`` in a key, path, GUID, stored text or stream's name."""
     found = list(islice(_matches(store, build, start, search.strip().lower()), PAGE_SIZE + 1))
     return Page(found[:PAGE_SIZE], found[PAGE_SIZE][0] if len(found) > PAGE_SIZE else None)
 
@@ -42,5 +42,5 @@ def _text(match: Match) -> str:
     parts = [match.key]
     for element in filter(None, match.elements):
         values = (found.value for found in element.attributes.values() if found and isinstance(found.value, str))
-        parts += [element.id, element.path, *values]
+        parts += [element.id, element.path, *values, *element.streams]
     return "\n".join(parts).lower()

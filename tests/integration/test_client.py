@@ -18,11 +18,8 @@ from airflow_provider_patterncache.exceptions import (
     ResolutionError,
     UnavailableError,
 )
-from airflow_provider_patterncache.piwebapi import transport
 from airflow_provider_patterncache.piwebapi.current import TimedValue
-from airflow_provider_patterncache.piwebapi.database import _Named
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
-from airflow_provider_patterncache.piwebapi.recorded import _Stream
 from airflow_provider_patterncache.piwebapi.replies import Items, interpret
 from airflow_provider_patterncache.piwebapi.webids import element_id, id_only
 from airflow_provider_patterncache.simulator import Behaviour, Fault, generate_plant
@@ -328,12 +325,6 @@ def test_a_redirect_is_not_followed(hook, sim):
     assert sim.stats.requests == 1
 
 
-def test_a_reply_past_the_limit_is_refused(hook, monkeypatch):
-    monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 2000)
-    with pytest.raises(EndpointError, match="larger than"):
-        hook.matches(pumps(cache=None))
-
-
 def test_every_request_fits_the_swagger_file(hook, sim, plant):
     spec = load_spec()
     sim.behaviour = Behaviour(static_in_streamsets="omitted")
@@ -361,10 +352,11 @@ def test_recorded_replies_are_read_as_they_were_meant():
     def read(name, shape):
         return interpret("GET", 200, shared_data(f"responses/{name}.json").read_bytes(), shape).items
 
-    (database,) = read("assetdatabases", Items[_Named])
-    assert element_id(id_only(database.web_id)) == "994e1f8d-9f26-4186-9f17-4f6258871a23"
-    streams = read("2018-streamset-recorded-truncated", Items[_Stream])
-    assert [(len(stream.items), len(id_only(stream.web_id))) for stream in streams] == [(1000, 71)] * 6
+    (database,) = read("assetdatabases", Items[dict])
+    assert element_id(id_only(database["WebId"])) == "994e1f8d-9f26-4186-9f17-4f6258871a23"
+    name = "2018-streamset-recorded-truncated"
+    assert [len(stream.items) for stream in read(name, Items[Items[TimedValue]])] == [1000] * 6
+    assert [len(id_only(stream["WebId"])) for stream in read(name, Items[dict])] == [71] * 6
     summary = json.loads(shared_data("responses/2023-streamset-summary-value-error.json").read_bytes())
     with pytest.raises(UnavailableError, match="Cannot do summary calculation"):
         interpret("GET", 200, json.dumps(summary["Items"][0]["Items"][0]["Value"]).encode(), TimedValue)

@@ -6,9 +6,10 @@ import pytest
 
 from airflow_provider_patterncache.caching import building
 from airflow_provider_patterncache.caching.publish import publish
+from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.matching.columns import Column, ColumnType
 from airflow_provider_patterncache.simulator import Point, State
-from tests.support.patterns import pump, pumps
+from tests.support.patterns import pattern, pump, pumps
 
 FITTED = datetime(2020, 5, 1, 12, tzinfo=UTC)
 STORED = {"rating": "Rating", "limit": "Flow|High", "status": "Status", "spare": "Spare", "fitted": "Fitted"}
@@ -79,3 +80,22 @@ def test_a_name_gives_back_its_parts(hook, typed):
     columns = hook.build(typed).columns
     assert [Column.parse(column.name)._replace(type=column.type) for column in columns] == list(columns)
     assert Column.parse("pump__flow").stream == Column.parse("pump__flow__average").stream == "pump__flow"
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_role_that_no_element_fills_yet_takes_its_templates_types(hook, cached):
+    stored = {"amps": {"path": ["Amps", "current"], "value": True}}
+    motor = {"child_of": "pump", "template": "Motor", "presence": "optional", "attributes": stored}
+    wanted = pattern({"pump": {"path": pump(1)}, "motor": motor})
+    columns = hook.build(wanted).columns if cached else hook.matches(wanted).columns
+    assert [(column.name, column.type) for column in columns.values] == [("motor__amps__value", "float")]
+
+
+def test_live_columns_are_known_after_the_end_but_not_after_closing_early(hook, typed):
+    whole, cut_short = hook.matches(typed, mode="live"), hook.matches(typed, mode="live")
+    assert len(list(whole)) == 20
+    assert types(whole.columns) == TYPES
+    with cut_short:
+        next(cut_short)
+    with pytest.raises(ConfigurationError, match="closed before their end"):
+        types(cut_short.columns)

@@ -271,3 +271,102 @@ def test_a_load_survives_json_and_outdates_no_cache(load):
 def test_a_load_that_does_not_fit_its_pattern_is_a_mistake(load, head, said):
     with pytest.raises(DefinitionError, match=said):
         load(head + LOAD.replace("every:", "frames: runs, referencing: pmp, every:"))["pump_weather"]
+
+
+FLEET = r"""patterns:
+  units:
+    databases:
+      north: \\AF01\North
+      south: {database: South, conn_id: pi_south}
+    conn_id: pi_main
+    roles:
+      unit:
+        template: [Boiler, Heater]
+        attributes: {flow: {path: [Flow, Flow Rate], unit: MW}}
+        streams: {name: '*', category: Real-Time Data, source: PI Point}
+      feeder: {name: {same_as: unit|Feeder}}
+  trips:
+    databases: {north: North}
+    frames: {template: Trip}
+"""
+
+
+def test_each_of_the_databases_is_a_pattern_of_its_own(load):
+    patterns = load(FLEET)
+    assert [(name, each.family, each.label, each.database, each.conn_id) for name, each in patterns.items()] == [
+        ("units__north", "units", "north", r"\\AF01\North", "pi_main"),
+        ("units__south", "units", "south", "South", "pi_south"),
+        ("trips__north", "trips", "north", "North", "piwebapi_default"),
+    ]
+    for each in patterns.values():
+        assert type(each).model_validate_json(each.to_json()) == each
+    plain = load(CLEAN)["pump_weather"]
+    assert (plain.family, plain.label) == (None, None)
+
+
+def test_the_schema_takes_every_key_of_a_fleet():
+    jsonschema.validate(yaml.safe_load(FLEET), definitions_schema())
+    for wrong in ("database: X", "label: x"):
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(yaml.safe_load(FLEET.replace("conn_id: pi_main", wrong)), definitions_schema())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "said"),
+    [
+        ("conn_id: pi_main", "database: Water", 6, "'database' or 'databases', not both"),
+        ("conn_id: pi_main", "label: x", 6, "gets its 'label' from 'databases'"),
+        ("south:", "Far South:", 5, "try 'far_south'"),
+        ("conn_id: pi_south", "conn: pi_south", 5, "did you mean 'conn_id'?"),
+        ("conn_id: pi_south", "conn_id: ", 5, "a value is missing"),
+        (r"\\AF01\North", r"AF01\North", 4, "is not a database"),
+        ("[Boiler, Heater]", "[]", 9, "at least one entry"),
+        ("[Boiler, Heater]", "[Boiler, Heat*]", 9, "wildcards work in 'name'"),
+        ("[Flow, Flow Rate]", "[]", 10, "at least one entry"),
+        ("source:", "sorce:", 11, "did you mean 'source'?"),
+        ("unit|Feeder", "unti|Feeder", 12, "did you mean 'unit'?"),
+        ("unit|Feeder", "unit", 12, "a role and an attribute"),
+        ("{name: {same", "{presence: absent, streams: {}, name: {same", 12, "remove 'streams'"),
+        ("  trips:", "  units__north:\n    database: X\n    frames:\n  trips:", 13, "already defined"),
+    ],
+)
+def test_a_mistake_in_a_fleet_gives_file_line_and_cause(load, old, new, line, said):
+    assert old in FLEET
+    patterns = load(FLEET.replace(old, new))
+    with pytest.raises(DefinitionError, match=f"pumps.yaml:{line}: .*{re.escape(said)}"):
+        patterns["units__north"]
+    assert "trips__north" in patterns
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "outdates", "selects"),
+    [
+        ("[Boiler, Heater]", "[heater, Boiler, Heater]", False, False),
+        ("[Boiler, Heater]", "Boiler", True, True),
+        ("[Flow, Flow Rate]", "[Flow Rate, Flow]", True, False),
+        ("unit: MW", "unit: mW", True, False),
+        ("PI Point", "Formula", True, False),
+    ],
+)
+def test_which_edits_to_a_fleet_outdate_its_caches(load, old, new, outdates, selects):
+    before, after = load(FLEET)["units__north"], load(FLEET.replace(old, new))["units__north"]
+    assert (before.fingerprint != after.fingerprint, before.selection != after.selection) == (outdates, selects)
+
+
+def test_fingerprints_are_golden(load):
+    """A changed one would outdate every stored cache."""
+    joined = edited("Rating: {gte: 50}", "Rating: {gte: 50, same_as: site|Tariff}").replace(
+        "Motor,", "Motor, name: M*,"
+    )
+    found = [load(text)["pump_weather"] for text in (CLEAN, joined)]
+    assert [(each.fingerprint, each.selection) for each in found] == [
+        ("f0219e4474f79355", "f49c7dc81d3855aa"),
+        ("4cf7438bab3bc1a4", "3bf724d807605dd6"),
+    ]
+    assert load(edited("template: Pump", "template: [Pump]"))["pump_weather"] == found[0]
+
+
+def test_an_anchor_may_be_defined_again_and_own_keys_win_a_merge(load):
+    anchors = "x-a: &site {template: Old}\nx-b: &site {template: Site, name: N*}\nx-c: &more {name: S*, one: true}\n"
+    site = load(anchors + edited("{template: Site}", "{one: false, <<: [*site, *more]}"))["pump_weather"].roles["site"]
+    assert site == Role(template="Site", name="N*")

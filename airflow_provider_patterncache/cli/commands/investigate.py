@@ -9,10 +9,12 @@ from pathlib import Path
 
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.definitions.loading import read_patterns
+from airflow_provider_patterncache.definitions.loading import Patterns, read_patterns
+from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.diagnosis import diff as diffing
 from airflow_provider_patterncache.diagnosis import explain as explaining
 from airflow_provider_patterncache.diagnosis import why as inquiring
+from airflow_provider_patterncache.exceptions import NoBuildError
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +30,14 @@ def why(args: Namespace, output: Output) -> None:
         output.rows(answer._fields, [answer])
 
 
-def diff(args: Namespace, output: Output) -> None:
+def diff(args: Namespace, output: Output) -> int:
     pattern = inputs.named_pattern(args)
-    base = read_patterns(Path(args.base))[args.name].require_assets() if args.base else None
+    base = _as_it_was(pattern, read_patterns(Path(args.base))) if args.base else None
     with inputs.resources_for(args.from_xml, pattern.database, pattern.conn_id, (base or pattern).conn_id) as resources:
-        found = diffing.diff(resources, pattern, base=base, by_path=bool(args.from_xml) and not base)
+        build = None if args.base else diffing.stored_build(resources, pattern)
+        if args.fail_on and not (args.base or build):
+            raise NoBuildError(f"'{pattern.name}' has no build to compare with, so --fail-on needs --base")
+        found = diffing.diff(resources, pattern, base or build, by_path=bool(args.from_xml and build))
     if found.changes or not output.for_people:
         rows = ((kind, match.key, str(match), replaced_by) for kind, match, _, replaced_by in found.changes)
         output.rows(("change", "key", "match", "replaced_by"), rows)
@@ -41,6 +46,17 @@ def diff(args: Namespace, output: Output) -> None:
         f"{kinds['added']} added, {kinds['removed']} removed, {kinds['changed']} changed; "
         f"{found.afresh} watermarks would start afresh, and {found.stranded} would be stranded"
     )
+    refused = [f"{kinds[kind]:,} would be {kind}" for kind in dict.fromkeys(args.fail_on or ()) if kinds[kind]]
+    if refused:
+        log.error("error: of the matches of '%s', %s (--fail-on)", pattern.name, " and ".join(refused))
+    return 1 if refused else 0
+
+
+def _as_it_was(pattern: Pattern, base: Patterns) -> Pattern | None:
+    """``None`` for a pattern that is new, which is not certain while the base has mistakes."""
+    if pattern.name not in base and not base.errors:
+        return None
+    return base[pattern.name].require_assets()
 
 
 def explain(args: Namespace, output: Output) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
-from airflow_provider_patterncache.definitions.fields import database_path
+from airflow_provider_patterncache.definitions.fields import database_path, split_database
 from airflow_provider_patterncache.definitions.loading import definitions_schema
 from airflow_provider_patterncache.diagnosis import browse as browsing
 from airflow_provider_patterncache.diagnosis.starter import LOADER, starter_definition
@@ -50,10 +50,14 @@ def init(args: Namespace, output: Output) -> None:
     if definition.exists():
         raise ConfigurationError(f"{definition} exists already, and is left as it is; rename it first")
     with _database(args) as database:
-        name, text = starter_definition(database, args.conn_id, schema.name)
+        is_bare = args.database and not args.database.strip().startswith("\\")
+        written = split_database(database.path)[1] if is_bare else database.path
+        name, text = starter_definition(database, written, args.conn_id, schema.name)
     patterns.mkdir(parents=True, exist_ok=True)
     files = {definition: text, schema: json.dumps(definitions_schema(), indent=2) + "\n"}
-    for path, content in (files if loader.exists() else {loader: LOADER, **files}).items():
+    if not loader.exists():
+        files = {loader: LOADER, **files}
+    for path, content in files.items():
         path.write_text(content, encoding="utf-8")
         output.text(str(path))
     from_xml = f" --from-xml {args.from_xml}" if args.from_xml else ""

@@ -27,6 +27,8 @@ COMMANDS = (
         option("folder", metavar="FOLDER", nargs="?", default="dags", help="the DAGs folder (default: dags)"),
         *WHICH_DATABASE,
     )),
-    Command("validate", "definitions", "Check the definitions, offline"),
+    Command("validate", "definitions", "Check the definitions, offline", (
+        option("--from-xml", metavar="FILE", help="also check every name against an AF XML export"),
+    )),
     Command("schema", "definitions", "Print the JSON Schema of a definitions file"),
 )  # fmt: skip
