@@ -9,15 +9,15 @@ from datetime import datetime
 from airflow_provider_patterncache.caching.differences import differences
 from airflow_provider_patterncache.caching.features import features_of
 from airflow_provider_patterncache.caching.losses import Loss, large_losses, same_keys
+from airflow_provider_patterncache.caching.origins import is_by_hand
 from airflow_provider_patterncache.exceptions import RemovalGuardError
 from airflow_provider_patterncache.resources import Resources
-from airflow_provider_patterncache.store.records import Build, Origin
+from airflow_provider_patterncache.store.records import Build
 from airflow_provider_patterncache.store.store import Store
 
 log = logging.getLogger(__name__)
 
 _LISTED = 10
-_AUTOMATIC_RUNS = ("scheduled__", "asset_triggered__", "backfill__")  # Airflow keeps these run ids for itself
 
 
 def guard(resources: Resources, current: Build, build: Build, accept_removals: bool | str) -> None:
@@ -49,15 +49,11 @@ def last_shown(resources: Resources, pattern: str, asked_at: datetime) -> Build 
     That is the last held-back build that was started by hand, or else the one that raised the alarm. Scheduled
     builds go on while a person looks into it, and may have lost more.
     """
-    if not _is_by_hand(resources.origin):
+    if not is_by_hand(resources.origin):
         return None
     held = [build for build in resources.store.builds.held_back(pattern) if build.built_at <= asked_at]
-    shown = held[:1] + [build for build in held if _is_by_hand(build.origin)]
+    shown = held[:1] + [build for build in held if is_by_hand(build.origin)]
     return shown[-1] if shown else None
-
-
-def _is_by_hand(origin: Origin) -> bool:
-    return not (origin.run_id or "").startswith(_AUTOMATIC_RUNS)
 
 
 def _accepted(resources: Resources, build: Build, accept_removals: bool | str) -> Build | None:

@@ -7,8 +7,9 @@ import resource
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
+from airflow_provider_patterncache.caching.logins import sparing_the_account
 from airflow_provider_patterncache.exceptions import (
     BuildOvertakenError,
     Cause,
@@ -28,6 +29,7 @@ class Recorder:
     """One task's account of its work on a build."""
 
     def __init__(self, resources: Resources, build: Build) -> None:
+        self._resources = resources
         self._builds, self._origin, self._build = resources.store.builds, resources.origin, build
         self._requests = self._bytes = 0
         self._last_sign = time.monotonic()
@@ -44,6 +46,7 @@ class Recorder:
     @contextmanager
     def phase(self, phase: Phase) -> Iterator[None]:
         builds, build, started = self._builds, self._build, time.monotonic()
+        conn_id = build.built_from.conn_id
         self._requests = self._bytes = 0
 
         def add_costs(report: Report) -> None:
@@ -55,7 +58,8 @@ class Recorder:
 
         try:
             builds.enter(build, phase, self._origin)
-            yield
+            with nullcontext() if phase is Phase.CUTOVER else sparing_the_account(self._resources, conn_id):
+                yield
         except BuildOvertakenError:
             raise
         except BaseException as error:

@@ -7,7 +7,8 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,6 +20,11 @@ from airflow_provider_patterncache.store.tables import locks
 log = logging.getLogger(__name__)
 
 LIFETIME = timedelta(seconds=30)
+
+
+class LeftBehind(NamedTuple):
+    note: str
+    until: datetime
 
 
 class Lock:
@@ -50,6 +56,24 @@ class Lock:
         """:raises LockLostError: it lapsed, and someone else may have gone ahead."""
         if clock.now() - self._renewed > LIFETIME / 2 and not self._renew():
             raise LockLostError("this task was cut off from the store for too long, and lost its claim")
+
+    def leave(self, note: str, duration: timedelta) -> None:
+        """Leave it locked for that long with nobody holding it, and a note for whoever finds it so."""
+        values = {"holder": note, "expires_at": clock.now() + duration}
+        put = self._sql.insert(locks).values(name=self._name, **values)
+        with self._sql.write() as connection:
+            connection.execute(put.on_conflict_do_update(index_elements=locks.primary_key, set_=values))
+
+    def left_behind(self) -> LeftBehind | None:
+        wanted = sa.select(locks.c.holder, locks.c.expires_at).filter_by(name=self._name)
+        with self._sql.read() as connection:
+            row = connection.execute(wanted.where(locks.c.expires_at > clock.now())).first()
+        return None if row is None else LeftBehind(*row)
+
+    def clear(self) -> None:
+        """Undo ``leave``."""
+        with self._sql.write() as connection:
+            connection.execute(sa.delete(locks).filter_by(name=self._name))
 
     def _take(self) -> bool:
         self._renewed = now = clock.now()

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs
 
 import pytest
 import spnego
+from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider_patterncache.caching.building import plan, write_slice
 from airflow_provider_patterncache.demo.airflow import free_port
@@ -22,6 +23,7 @@ from airflow_provider_patterncache.exceptions import (
 )
 from tests.support.gateway import Authority, gateway, proxy
 from tests.support.patterns import pump_weather
+from tests.support.runs import dag_run
 from tests.support.servers import program, serving, unavailable
 
 SECRET = "correct-horse-battery"
@@ -110,6 +112,26 @@ def test_a_password_changed_in_the_middle_of_a_build_is_tried_once_per_task(hook
     with pytest.raises(LoginRefusedError):
         write_slice(hook.get_conn(), whole)
     assert sim.stats.requests == 1
+
+
+def test_scheduled_runs_leave_a_refused_password_alone_for_an_hour(both_stores, sim, connect, travel):
+    def tries(run_id="scheduled__1"):
+        sim.reset_stats()
+        with pytest.raises(AirflowFailException, match="login was refused"):
+            dag_run(run_id)()
+        return sim.stats.requests
+
+    sim.login = ("me", SECRET)
+    connect(login="me", password="wrong")
+    assert [tries(), tries(), tries("manual__1")] == [1, 0, 1]
+    travel(minutes=59)
+    assert tries() == 0
+    travel(minutes=2)
+    assert [tries(), tries()] == [1, 0]
+    connect(login="me", password="the new one")
+    assert [tries(), tries()] == [1, 0]
+    sim.login = ("me", "the new one")  # as when the account is unlocked
+    assert [dag_run(run_id)() for run_id in ("manual__2", "scheduled__2")] == [20, 20]
 
 
 class TokenService:
