@@ -7,15 +7,15 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, Pattern
 from airflow_provider_patterncache.exceptions import Cause
 from airflow_provider_patterncache.store.records import Build, Outcome
 
 OVERDUE_AFTER = timedelta(minutes=15)
 
 ADVICE = {
-    Cause.UNREACHABLE: "Check that PI Web API is up, and that the workers can reach the connection's host.",
-    Cause.LOGIN_REFUSED: "Correct the connection's login, or have the account unlocked. Then rebuild.",
+    Cause.UNREACHABLE: "Check that PI Web API is up, and that the workers can reach it by connection '{conn_id}'.",
+    Cause.LOGIN_REFUSED: "Correct the connection's login ({conn_id}), or have the account unlocked. Then rebuild.",
     Cause.MISCONFIGURED: "Correct the definition or the connection that the message names.",
     Cause.UNRESOLVABLE: "Something that the pattern names has changed in AF. Correct the definition, or AF.",
     Cause.UNSETTLED: "AF was being edited throughout. Rebuild when the edits have finished.",
@@ -36,6 +36,17 @@ class State(StrEnum):
     ON_DEMAND = "On demand"
 
 
+class Runs(NamedTuple):
+    """The ids of some of a DAG's runs."""
+
+    queued: frozenset[str] = frozenset()
+    running: frozenset[str] = frozenset()
+    retrying: frozenset[str] = frozenset()
+    """With a task that waits for its next try."""
+    failed: frozenset[str] = frozenset()
+    """Lately."""
+
+
 class Declared(NamedTuple):
     """A cache as the definitions and Airflow know it. A broken definition has ``mistakes`` and no pattern."""
 
@@ -45,21 +56,27 @@ class Declared(NamedTuple):
     paused: bool = False
     next_run: datetime | None = None
     mistakes: str | None = None
+    runs: Runs = Runs()
 
 
 class Failure(NamedTuple):
     cause: Cause
     message: str
+    conn_id: str | None = None
+    """If the fault may lie in a connection."""
 
     @property
     def advice(self) -> str:
-        return ADVICE[self.cause]
+        return ADVICE[self.cause].format(conn_id=self.conn_id)
 
 
 def failure_of(build: Build, now: datetime) -> Failure | None:
     if build.condition(now) == "abandoned":
         return Failure(Cause.ABANDONED, "it stopped making progress")
-    return Failure(build.cause, build.error or "") if build.cause else None
+    if build.cause is None:
+        return None
+    conn_id = build.built_from.conn_id if build.cause in (Cause.UNREACHABLE, Cause.LOGIN_REFUSED) else None
+    return Failure(build.cause, build.error or "", conn_id)
 
 
 @dataclass(frozen=True)
@@ -91,6 +108,11 @@ class Status:
     def failure(self) -> Failure | None:
         if self.declared.mistakes:
             return Failure(Cause.MISCONFIGURED, self.declared.mistakes)
+        if self.latest and self.latest.outcome is Outcome.RUNNING and self.latest.origin.dag_id == self.declared.dag_id:
+            if self.latest.origin.run_id in self.declared.runs.failed:
+                return Failure(Cause.ABANDONED, "its run failed, or was marked failed, before it was published")
+            if self.declared.paused:  # so it is right that it makes no progress
+                return None
         return failure_of(self.latest, self.now) if self.latest else None
 
     @property
@@ -98,7 +120,8 @@ class Status:
         if self.failure:
             return State.ERROR
         if self.latest and self.latest.outcome is Outcome.RUNNING:
-            return State.RUNNING
+            is_stopped = self.declared.paused and self.latest.origin.dag_id == self.declared.dag_id
+            return State.PAUSED if is_stopped else State.RUNNING
         if self.mode == "on_demand":
             return State.ON_DEMAND
         if self.declared.paused:
@@ -107,12 +130,30 @@ class Status:
 
     @property
     def progress(self) -> str | None:
-        """How far a running build is."""
-        if self.state is not State.RUNNING or self.latest is None:
-            return None
+        """How far an unfinished build is."""
         build = self.latest
+        if build is None or build.outcome is not Outcome.RUNNING or self.failure:
+            return None
         done = f"{self.chunks_written:,} of {build.chunks:,} chunks" if build.endpoint else "searching AF"
+        if self.state is State.PAUSED:
+            return f"stopped at {done}"
         return f"stuck at {done}" if build.condition(self.now) == "stuck" else done
+
+    @property
+    def is_queued(self) -> bool:
+        """Whether a run has been triggered and has not yet begun its build."""
+        runs, begun = self.declared.runs, self.latest and self.latest.origin.run_id
+        only_builds = self.declared.dag_id == DAG_PREFIX + self.name  # a user's own DAG may be busy with other things
+        return bool(runs.queued or (only_builds and runs.running - runs.retrying - {begun}))
+
+    @property
+    def waiting(self) -> str | None:
+        """What Airflow is about to do."""
+        if self.declared.mistakes:  # the runs are those of its error DAG
+            return None
+        if self.declared.runs.retrying:
+            return "waiting to retry"
+        return "a run is queued" if self.is_queued else None
 
     @property
     def next_build(self) -> datetime | None:
@@ -144,6 +185,7 @@ class Status:
             "pattern": self.name,
             "state": self.state,
             "progress": self.progress,
+            "waiting": self.waiting,
             "outdated": bool(self.outdated),
             "overdue": self.overdue,
             "cadence": self.cadence,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
@@ -12,35 +13,22 @@ from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.caching.freshness import why_expired, why_outdated
 from airflow_provider_patterncache.caching.state import Declared, Status, failure_of
 from airflow_provider_patterncache.definitions.loading import Patterns
-from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, ERROR_DAG_PREFIX, Pattern
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store.overview import Stored
 from airflow_provider_patterncache.store.records import Build
+
+_FILE_NAME = re.compile(r"[._]ya?ml_*$", re.IGNORECASE)  # as it is, or as part of an error DAG's id
 
 CacheDags = Callable[[Mapping[str, list[Pattern]]], Iterable[Declared]]
 """The caches that Airflow's DAGs build: the factory's DAGs, and these others, with what they last built."""
 
 
 def statuses(resources: Resources, definitions: Patterns | None, cache_dags: CacheDags) -> list[Status]:
-    """Every cache that the store, a DAG or the definitions know, by name. The last has the last word."""
+    """Every cache that the store, a DAG or the definitions know, by name."""
     stored, now = resources.store.overview.by_pattern(), clock.now()
-    declared: dict[str, Declared] = {}
-    builders: dict[str, list[Pattern]] = defaultdict(list)
-    for build in filter(None, (found.latest for found in stored.values())):
-        if build.origin.dag_id and build.built_from.settings.mode != "on_demand":
-            builders[build.origin.dag_id].append(build.built_from)
-        else:
-            declared[build.pattern] = Declared(build.pattern, build.built_from)
-    declared |= {cache.name: cache for cache in cache_dags(builders)}
-    for name, pattern in definitions.items() if definitions is not None else ():
-        if isinstance(pattern, Pattern) and pattern.cache:
-            declared[name] = declared.get(name, Declared(name, None))._replace(pattern=pattern, mistakes=None)
-        elif name in declared and not declared[name].dag_id:
-            del declared[name]  # its cache has been switched off
-    for name, error in definitions.errors.items() if definitions is not None else ():
-        if not any(cache.mistakes == str(error) for cache in declared.values()):
-            declared[name] = declared.get(name, Declared(name, None))._replace(pattern=None, mistakes=str(error))
+    declared = _declared(filter(None, (found.latest for found in stored.values())), definitions, cache_dags)
 
     @cache
     def identity(conn_id: str) -> str | None:
@@ -68,6 +56,41 @@ def statuses(resources: Resources, definitions: Patterns | None, cache_dags: Cac
         )
 
     return [status(declared[name], stored.get(name, Stored())) for name in sorted(declared, key=str.lower)]
+
+
+def _declared(latest: Iterable[Build], definitions: Patterns | None, cache_dags: CacheDags) -> dict[str, Declared]:
+    """From the store, then Airflow's DAGs, then the definitions, each of which overrules those before it."""
+    declared: dict[str, Declared] = {}
+    builders: dict[str, list[Pattern]] = defaultdict(list)
+    for build in latest:
+        if build.origin.dag_id and build.built_from.settings.mode != "on_demand":
+            builders[build.origin.dag_id].append(build.built_from)
+        else:
+            declared[build.pattern] = Declared(build.pattern, build.built_from)
+    declared |= {cache.name: cache for cache in cache_dags(builders)}
+    for name, error in definitions.errors.items() if definitions is not None else ():
+        if not any(cache.mistakes == str(error) for cache in declared.values()):
+            declared[name] = declared.get(name, Declared(name, None))._replace(pattern=None, mistakes=str(error))
+    declared |= {cache.name: cache for cache in _in_unread_files(declared, builders)}
+    for name, pattern in definitions.items() if definitions is not None else ():
+        known = declared.get(name, Declared(name, None))
+        if isinstance(pattern, Pattern) and pattern.cache:
+            if str(known.dag_id).startswith(ERROR_DAG_PREFIX):  # it has been mended since Airflow last read it
+                known = Declared(name, None, None if pattern.cache.mode == "on_demand" else DAG_PREFIX + name)
+            declared[name] = known._replace(pattern=pattern, mistakes=None)
+        elif known.mistakes or not known.dag_id:
+            declared.pop(name, None)  # its cache has been switched off
+    return declared
+
+
+def _in_unread_files(declared: Mapping[str, Declared], builders: Iterable[str]) -> list[Declared]:
+    """A file that cannot be read takes its caches' DAGs away, and does not say which caches those were."""
+    unread = [cache.mistakes for name, cache in declared.items() if cache.mistakes and _FILE_NAME.search(name)]
+    if not unread:
+        return []
+    mistakes = "\n".join(["its definition is not found, and may be in a file with mistakes:", *unread])
+    dag_ids = {dag_id.removeprefix(DAG_PREFIX): dag_id for dag_id in builders if dag_id.startswith(DAG_PREFIX)}
+    return [Declared(name, None, dag_ids[name], mistakes=mistakes) for name in dag_ids.keys() - declared.keys()]
 
 
 def refresh_view(resources: Resources, found: Iterable[Status]) -> None:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
 from airflow.models.dag import DagModel, DagTag
+from airflow.models.dagrun import DagRun
 from airflow.models.serialized_dag import SerializedDagModel
+from airflow.models.taskinstance import TaskInstance
 from airflow.utils.session import create_session
+from sqlalchemy.orm import Session
 
-from airflow_provider_patterncache.caching.state import Declared
+from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.caching.state import Declared, Runs
 from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, DAG_TAG, ERROR_DAG_PREFIX, Pattern
-from airflow_provider_patterncache.store.records import parse_pattern
+from airflow_provider_patterncache.store.records import ABANDONED_AFTER, parse_pattern
 
 _BUILDERS = {"PatternCachePlanOperator", "PatternCacheBuildOperator"}
 
@@ -27,13 +32,41 @@ def cache_dags(others: Mapping[str, list[Pattern]]) -> list[Declared]:
     with create_session() as session:
         dags = {row.dag_id: row for row in session.execute(wanted)}
         versions = SerializedDagModel.get_latest_serialized_dags(dag_ids=list(dags), session=session)
-        found = [cache for version in versions for cache in _declared(dags[version.dag_id], version.data or {}, others)]
+        runs = _runs(session, list(dags))
+        found = [
+            cache._replace(runs=runs[version.dag_id])
+            for version in versions
+            for cache in _declared(dags[version.dag_id], version.data or {}, others)
+        ]
     return sorted(found, key=lambda cache: str(cache.dag_id).startswith(DAG_PREFIX))  # the factory's DAG wins
 
 
 def all_dag_ids() -> set[str]:
     with create_session() as session:
         return set(session.scalars(sa.select(DagModel.dag_id).where(~DagModel.is_stale)))
+
+
+def _runs(session: Session, dag_ids: list[str]) -> dict[str, Runs]:
+    # A build whose run failed longer ago than this shows as abandoned anyway.
+    failed = (DagRun.state == "failed") & (DagRun.end_date > clock.now() - ABANDONED_AFTER * 2)
+    runs = sa.select(DagRun.dag_id, DagRun.run_id, DagRun.state).where(
+        DagRun.dag_id.in_(dag_ids), DagRun.state.in_(["queued", "running"]) | failed
+    )
+    tasks = sa.select(TaskInstance.dag_id, TaskInstance.run_id, TaskInstance.state).where(
+        TaskInstance.dag_id.in_(dag_ids), TaskInstance.state == "up_for_retry"
+    )
+    ids: dict[tuple[str, str], frozenset[str]] = defaultdict(frozenset)
+    for dag_id, run_id, state in [*session.execute(runs), *session.execute(tasks)]:
+        ids[dag_id, str(state)] |= {run_id}
+    return {
+        dag_id: Runs(
+            queued=ids[dag_id, "queued"],
+            running=ids[dag_id, "running"],
+            retrying=ids[dag_id, "up_for_retry"] & ids[dag_id, "running"],
+            failed=ids[dag_id, "failed"],
+        )
+        for dag_id in dag_ids
+    }
 
 
 def _declared(dag: Any, serialized: dict[str, Any], built: Mapping[str, list[Pattern]]) -> Iterator[Declared]:

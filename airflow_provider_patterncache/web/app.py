@@ -8,12 +8,13 @@ from starlette.exceptions import HTTPException
 from airflow_provider_patterncache.exceptions import NoBuildError, PatternCacheError
 from airflow_provider_patterncache.web.access import LOGIN_REQUIRED
 from airflow_provider_patterncache.web.rendering import render
-from airflow_provider_patterncache.web.routes import router
+from airflow_provider_patterncache.web.routes import public, router
 
 
 def create_app() -> FastAPI:
-    app = FastAPI(dependencies=[LOGIN_REQUIRED], openapi_url=None)
-    app.include_router(router)
+    app = FastAPI(openapi_url=None)
+    app.include_router(router, dependencies=[LOGIN_REQUIRED])
+    app.include_router(public)
 
     @app.exception_handler(HTTPException)
     def refuse(request: Request, error: HTTPException) -> Response:

@@ -64,6 +64,6 @@ _templates.filters |= {
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     here = request.scope["root_path"]  # where Airflow mounted this app, under any base_url
     page = _templates.get_template(template).render(
-        here=here, airflow=here.rpartition("/")[0], now=clock.now(), query=request.query_params, **values
+        here=here, airflow=here.rpartition("/")[0], status=status, now=clock.now(), query=request.query_params, **values
     )
     return HTMLResponse(page, status, HEADERS)

@@ -4,24 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from importlib.resources import files
+from itertools import chain
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from airflow_provider_patterncache.caching.differences import taken_away
 from airflow_provider_patterncache.caching.read import read_leased
 from airflow_provider_patterncache.caching.state import State, Status
 from airflow_provider_patterncache.consuming.lag import lags
 from airflow_provider_patterncache.diagnosis.why import why
 from airflow_provider_patterncache.exceptions import PatternCacheError
 from airflow_provider_patterncache.sinks.text import as_csv
-from airflow_provider_patterncache.store.records import Build
+from airflow_provider_patterncache.store.records import Build, Outcome
 from airflow_provider_patterncache.web.catalogue import Catalogue, CurrentCatalogue
+from airflow_provider_patterncache.web.held_back import MOST_LISTED, by_place
 from airflow_provider_patterncache.web.paging import PAGE_SIZE, page_of
 from airflow_provider_patterncache.web.rendering import HEADERS, render
 from airflow_provider_patterncache.web.schedule import propose
 
 router = APIRouter()
+public = APIRouter()
+"""Needs no login, since the page that asks for one needs its style."""
 
 
 @router.get("/")
@@ -36,7 +41,8 @@ def overview(request: Request, catalogue: CurrentCatalogue, dag: str | None = No
         for cache in caches
         if dag or cache.name in request.query_params.getlist("open")
     }
-    return render(request, "overview.html", caches=caches, details=details, dag=dag, states=list(State))
+    values = {"caches": caches, "details": details, "dag": dag, "states": list(State), "viewer": catalogue.viewer}
+    return render(request, "overview.html", 200, **values)
 
 
 def _details(catalogue: Catalogue, cache: Status) -> dict[str, object]:
@@ -70,11 +76,40 @@ def download(catalogue: CurrentCatalogue, name: str, build: str | None = None) -
 
     def content() -> Iterator[bytes]:
         with rows:
-            yield "\N{BYTE ORDER MARK}".encode()  # or Excel reads UTF-8 as the local code page
             yield from as_csv(found.layout.columns, rows.tuples())
 
-    headers = {**HEADERS, "Content-Disposition": f'attachment; filename="{found.pattern}-{found.id}.csv"'}
-    return StreamingResponse(content(), media_type="text/csv; charset=utf-8", headers=headers)
+    return _csv_file(f"{found.pattern}-{found.id}", content())
+
+
+@router.get("/caches/{name}/held-back")
+def held_back(request: Request, catalogue: CurrentCatalogue, name: str, build: str) -> Response:
+    current, held = _held_back(catalogue, name, build)
+    places = by_place(taken_away(catalogue.resources.store, current, held))
+    return render(request, "held_back.html", build=held, places=places, most=MOST_LISTED)
+
+
+@router.get("/caches/{name}/held-back.csv")
+def download_held_back(catalogue: CurrentCatalogue, name: str, build: str) -> Response:
+    current, held = _held_back(catalogue, name, build)
+    everything = taken_away(catalogue.resources.store, current, held)
+    rows = ((taken.loss, taken.place, *taken.match.row().values()) for taken in everything)
+    return _csv_file(f"{name}-{held.id}-held-back", as_csv(("loss", "place", *current.layout.columns), rows))
+
+
+def _held_back(catalogue: Catalogue, name: str, build_id: str) -> tuple[Build, Build]:
+    """The current build, and the held-back one."""
+    current, held = _build(catalogue, name, None), _build(catalogue, name, build_id)
+    if held.outcome is not Outcome.HELD_BACK or held.number < current.number:
+        raise HTTPException(410, "This build is no longer held back.")
+    if not (current.stored and held.stored):
+        raise HTTPException(410, "One of the two builds has been purged, so only their counts are known.")
+    return current, held
+
+
+def _csv_file(name: str, content: Iterator[bytes]) -> Response:
+    marked = chain(["\N{BYTE ORDER MARK}".encode()], content)  # or Excel reads UTF-8 as the local code page
+    headers = {**HEADERS, "Content-Disposition": f'attachment; filename="{name}.csv"'}
+    return StreamingResponse(marked, media_type="text/csv; charset=utf-8", headers=headers)
 
 
 def _build(catalogue: Catalogue, name: str, build_id: str | None) -> Build:
@@ -120,8 +155,7 @@ def schedule(request: Request, catalogue: CurrentCatalogue, pattern: str | None 
     )
 
 
-@router.get("/static/page.{kind}")
+@public.get("/static/page.{kind}")
 def static(kind: Literal["css", "js"]) -> Response:
-    """A route, because a mounted folder would not inherit the login."""
     content = files(__package__).joinpath("static", f"page.{kind}").read_bytes()
     return Response(content, media_type="text/css" if kind == "css" else "text/javascript", headers=HEADERS)

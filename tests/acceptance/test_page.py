@@ -1,8 +1,10 @@
 """The page, in Chromium, inside a real Airflow. PATTERNCACHE_SCREENSHOTS=FOLDER keeps a picture of each view."""
 
+import json
 import os
 import re
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,21 +12,22 @@ import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
-from airflow_provider_patterncache import PatternCacheError
+from airflow_provider_patterncache import Pattern, PatternCacheError
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.caching.building import plan
 from airflow_provider_patterncache.environment.settings import find_pattern
 from airflow_provider_patterncache.exceptions import StoreError
+from airflow_provider_patterncache.store.records import Origin, Outcome
 from tests.acceptance.conftest import MARKUP
 from tests.support import rest
-from tests.support.patterns import pump
+from tests.support.patterns import DATABASE, pump
 from tests.support.servers import program
 
 pytestmark = pytest.mark.xdist_group("site")
 expect.set_options(timeout=60_000)
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-ROUTES = ["", "live", "schedule", "static/page.js", "?dag=patterncache__pumps", "schedule?pattern=pumps"]
+ROUTES = ["", "live", "schedule", "?dag=patterncache__pumps", "schedule?pattern=pumps"]
 ROUTES += [f"caches/pumps/{view}" for view in ("matches", "matches.csv", "why?element=North")]
 
 
@@ -87,9 +90,12 @@ def test_every_route_needs_a_login_and_the_right_to_that_dag(airflow):
     rest.finished(airflow, "patterncache__fan_out")
     assert {get(airflow, "viewer", route).status_code for route in ROUTES} == {200}
     assert {get(airflow, None, route).status_code for route in ROUTES} == {401}
-    assert [get(airflow, "outsider", route).status_code for route in ROUTES] == [200] * 4 + [403] * 5
+    assert [get(airflow, "outsider", route).status_code for route in ROUTES] == [200] * 3 + [403] * 5
     assert "pumps" not in "".join(get(airflow, "outsider", route).text for route in ROUTES[:3])
     assert get(airflow, "outsider", f"caches/fan_out/matches?build={built['build_id']}").status_code == 404
+    for view in ("held-back", "held-back.csv"):
+        route = f"caches/pumps/{view}?build={built['build_id']}"
+        assert [get(airflow, user, route).status_code for user in (None, "outsider")] == [401, 403]
     assert get(airflow, "admin", "openapi.json").status_code == 404
 
 
@@ -101,6 +107,9 @@ def test_a_browser_that_is_logged_out_or_has_no_right_is_refused(visit, airflow)
     outsider.page.context.clear_cookies()
     outsider.go("patterncache/")
     expect(outsider.page.get_by_role("alert")).to_contain_text("Log in to Airflow")
+    expect(outsider.page.get_by_role("alert")).to_have_css("text-align", "center")
+    outsider.page.get_by_role("link", name="Log in").click()
+    expect(outsider.page.locator("input[type=password]")).to_be_visible()
 
 
 def test_the_extra_link_of_a_failed_build_opens_its_cause_and_leads_to_its_log(visit, airflow):
@@ -108,6 +117,7 @@ def test_the_extra_link_of_a_failed_build_opens_its_cause_and_leads_to_its_log(v
     user = visit().go(rest.route(run).replace("dagRuns", "runs") + "/tasks/plan/details")
     user.page.locator("a[href='dags/patterncache__locked_out/plugin/patterncache-dag']").click()
     expect(user.row("locked_out")).to_contain_text("Login refused, in the search phase")
+    expect(user.frame.get_by_role("link", name="Open connection wrong_login")).to_be_visible()
     user.picture("dag-tab")
     user.frame.get_by_role("link", name="Open the log").click()
     expect(user.page).to_have_url(re.compile("/af/dags/patterncache__locked_out/runs/.*/tasks/plan"))
@@ -180,12 +190,98 @@ def test_pause_resume_and_rebuild_as_the_user(visit, airflow):
 
 def test_a_viewer_cannot_act(visit, airflow):
     user, before = visit("viewer").go(), rest.runs(airflow, "patterncache__nightly")
-    for button in ("Rebuild", "Pause"):
+    for name in ("Rebuild", "Pause"):
+        expect(button := user.row("nightly").get_by_role("button", name=name)).to_be_disabled()
         with user.page.expect_response(re.compile("api/v2/dags/patterncache__nightly")) as reply:
-            user.row("nightly").get_by_role("button", name=button).click()
+            button.evaluate("button => { button.disabled = false; button.click(); }")  # as if the role had just changed
         assert reply.value.status == 403
         expect(user.frame.get_by_role("status")).to_contain_text("does not allow that")
+        expect(user.frame.locator("[aria-disabled]")).to_have_count(0)
     assert rest.runs(airflow, "patterncache__nightly") == before
+
+
+def test_a_double_click_acts_once_and_airflows_runs_decide_the_state(visit, airflow, hook):
+    dag_id, user, sent = "patterncache__forgotten", visit().go(), []
+    row = user.row("forgotten")
+    user.page.on("request", lambda request: request.method != "GET" and sent.append(request.method))
+    top = row.evaluate("row => row.offsetTop + row.offsetParent.offsetTop")
+    row.get_by_role("button", name="Pause").dblclick(delay=200)
+    expect(row.get_by_role("button", name="Resume")).to_be_enabled()
+    assert (sent, row.evaluate("row => row.offsetTop + row.offsetParent.offsetTop")) == (["PATCH"], top)
+
+    def look(text):
+        user.go()
+        expect(row).to_contain_text(text, use_inner_text=True)
+
+    run = airflow.api(f"dags/{dag_id}/dagRuns", "POST", logical_date=None)
+    look("a run is queued")
+    expect(row.get_by_role("button", name="Rebuild")).to_be_disabled()
+    # While the DAG is paused, the scheduler leaves these as they are.
+    hook.get_conn().store.builds.begin(find_pattern("forgotten"), Origin(dag_id, run["dag_run_id"], "plan"))
+    with closing(sqlite3.connect(airflow.home / "airflow.db", timeout=60)) as database, database:
+        database.execute("UPDATE dag_run SET state = 'running' WHERE dag_id = ?", [dag_id])
+        database.execute("UPDATE task_instance SET state = 'up_for_retry' WHERE dag_id = ?", [dag_id])
+    look("Paused stopped at searching AF waiting to retry")
+    airflow.api(rest.route(run), "PATCH", state="failed")
+    look("Error abandoned")
+    row.get_by_role("button", name="Resume").click()
+    expect(row.get_by_role("button", name="Pause")).to_be_enabled()
+
+
+def test_the_page_says_when_it_is_frozen_or_cut_off(visit):
+    user = visit().go("patterncache/")
+    page = user.page
+    page.clock.install()
+    page.reload()
+    page.locator("h1").select_text()
+    page.clock.fast_forward(5000)
+    expect(page.get_by_role("alert")).to_contain_text("stands still while text is selected")
+    page.evaluate("getSelection().empty()")
+    page.context.set_offline(True)
+    page.locator("#rebuild-nightly").click()
+    expect(page.get_by_role("alert")).to_contain_text("not up to date")
+    page.context.set_offline(False)
+    page.clock.fast_forward(5000)
+    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.get_by_role("status")).to_have_text("Could not rebuild nightly. Airflow could not be reached.")
+
+    user.go("patterncache/schedule?pattern=pumps")
+    page.context.set_offline(True)
+    page.get_by_role("textbox", name="Interval").fill("1 day")
+    expect(page.locator("#proposal")).to_have_text(re.compile("^There is no preview of these settings"))
+
+
+def test_a_broken_file_shows_its_caches_in_error_and_one_is_built_as_soon_as_it_is_mended(visit, airflow, hook):
+    file, names, user = airflow.home / "dags/patterns/more.yaml", ("first", "second", "third"), visit()
+    cache = {
+        "database": DATABASE,
+        "roles": {"site": {"template": "Site"}},
+        "cache": {"every": "1h", "starts": "2099-01-01"},
+    }
+    sound = json.dumps({"patterns": dict.fromkeys(names, cache)})
+
+    def save(text):
+        file.write_text(text)
+        (airflow.home / "dags/everything.py").touch()  # so that Airflow reads it without delay
+
+    save(sound[:-1])
+    try:
+        for name in names:  # as their DAGs did while the file was sound
+            builds = hook.get_conn().store.builds
+            builds.begin(Pattern(name=name, **cache), Origin(f"patterncache__{name}", "old"), Outcome.OVERTAKEN)
+        airflow.wait_for("the error DAG", lambda: airflow.api("dags?dag_id_pattern=more_yaml")["dags"])
+        user.go()
+        for name in names:
+            expect(user.row(name)).to_contain_text("Error misconfigured")
+        expect(user.open("first")).to_contain_text("more.yaml:")
+        file.write_text(sound)
+        user.go().row("first").get_by_role("button", name="Rebuild").dblclick()
+        save(sound)
+        expect(user.frame.get_by_role("status")).to_have_text("A run of patterncache__first is queued.")
+        assert rest.finished(airflow, "patterncache__first")["state"] == "success"
+        assert len(rest.runs(airflow, "patterncache__first")) == 1
+    finally:
+        file.write_text(sound)
 
 
 def test_browse_search_download_why_and_accepting_a_removal(visit, airflow, site, hook):
@@ -209,6 +305,13 @@ def test_browse_search_download_why_and_accepting_a_removal(visit, airflow, site
     expect(user.open("valves").get_by_role("listitem")).to_have_count(50)
     user.picture("held-back")
     assert len(hook.matches("valves", "read")) == 61
+    user.frame.get_by_role("link", name="See all that would go").click()
+    expect(user.frame.locator("summary")).to_have_text([f"50 in {DATABASE}"])
+    user.picture("all-held-back")
+    with user.page.expect_download() as download:
+        user.frame.get_by_role("link", name="Download CSV").click()
+    assert len(download.value.path().read_text().splitlines()) == 51
+    user.frame.get_by_role("link", name="Back to the cache").click()
     user.frame.get_by_role("button", name="Accept the removals").click()
     user.frame.get_by_role("button", name="Accept and rebuild").click()
     expect(user.row("valves").locator(".badge").first).to_have_text("Completed")
@@ -240,5 +343,7 @@ def test_a_live_pattern_is_weighed_and_scheduled(visit, airflow):
     expect(user.frame.get_by_role("listitem")).to_have_text([re.compile("Mon .* 02:30 UTC")] * 5)
     assert user.frame.locator("#block").inner_text() == "    cache:\n      cron: 30 2 * * 1\n"
     user.picture("schedule")
+    user.frame.get_by_role("textbox", name="Cron").fill("R 3 * * *")
+    expect(user.frame.locator("#proposal")).to_contain_text("does not give fixed times")
     user.frame.locator("[name=pattern]").select_option("pumps")
     expect(user.frame.get_by_role("textbox", name="Chunk size")).to_have_value("5")

@@ -142,7 +142,7 @@ def typed_keys(model):
     ],
 )
 def test_the_reference_is_complete(page, words):
-    """Each is there whole, in code font or a heading: 'key' in a sentence, or 'ttl' inside 'max_ttl', does not count."""
+    """Whole, in code font or a heading: 'key' in a sentence, or 'ttl' inside 'max_ttl', does not count."""
     in_code = " ".join(re.findall(r"(?m)`+[^`]+`+|^#.*", (ROOT / "docs" / page).read_text()))
     assert sorted(set(words) - set(re.findall(r"[\w-]+", in_code))) == []
 

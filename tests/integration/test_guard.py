@@ -1,18 +1,17 @@
 """The removal guard, and the ways round it that must not work."""
 
 import re
-from types import SimpleNamespace
 
 import pytest
 from airflow.sdk.exceptions import AirflowFailException
-from airflow.sdk.execution_time.context import set_current_context
 
-from airflow_provider_patterncache import PatternCacheBuildOperator
-from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.caching.differences import taken_away
 from airflow_provider_patterncache.exceptions import Cause, RemovalGuardError
 from airflow_provider_patterncache.simulator import State, generate_plant
 from airflow_provider_patterncache.store.records import Outcome
+from airflow_provider_patterncache.web.held_back import by_place
 from tests.support.patterns import CACHED, DATABASE, pattern, pump, pump_weather, pumps
+from tests.support.runs import dag_run
 
 
 @pytest.fixture
@@ -33,22 +32,6 @@ def held_back(build, *arguments, **settings):
     with pytest.raises((RemovalGuardError, AirflowFailException), match="was not published") as refusal:
         build(*arguments, **settings)
     return re.search(r"--accept-build (\S+)", str(refusal.value))[1]
-
-
-def dag_run(run_id, work=None, params=None, conf=None, **arguments):
-    """Triggers a run now. Each call of the result is a try of its task, as after clearing it."""
-    task = SimpleNamespace(dag_id="d", run_id=run_id, task_id="b", map_index=-1, xcom_push=lambda *_: None)
-    context = {"ti": task, "dag_run": SimpleNamespace(conf=conf, run_after=clock.now()), "params": params or {}}
-
-    def attempt(wanted=None):
-        with set_current_context(context):
-            if work:
-                return work().matches
-            return PatternCacheBuildOperator(task_id="b", pattern=wanted or pumps(), **arguments).execute(context)[
-                "matches"
-            ]
-
-    return attempt
 
 
 def test_lost_visibility_is_held_back_until_accepted(both_stores, hook, sim, store):
@@ -136,6 +119,15 @@ def test_an_attribute_that_goes_little_by_little_is_held_back(hook, plant):
         hook.build(wanted)
 
 
+def test_elements_that_lose_all_their_streams_are_held_back(hook, plant):
+    wanted = pumps(streams={"name": "Flow"}, settings={"root": "North"})
+    hook.build(wanted)
+    for number in range(1, 7):
+        plant.delete_attribute(pump(number), "Flow")
+    with pytest.raises(RemovalGuardError, match="empty the streams of role 'pump' in 6 of 10"):
+        hook.build(wanted)
+
+
 def test_a_fleet_may_shrink_over_the_months(hook, leave, travel):
     for left in (200, 120, 70, 40):
         leave(left)
@@ -209,6 +201,20 @@ def test_an_acceptance_does_not_cover_other_matches_in_the_same_number(hook, pla
     plant.delete(pump(2))
     plant.add_element(pump(11), template="Pump")
     held_back(hook.build, pumps(), accept_removals=shown)
+
+
+def test_all_that_would_go_is_grouped_by_where_it_is(hook, plant, store):
+    wanted = pumps(attributes={"flow": "Flow"})
+    current = hook.build(wanted)
+    plant.delete("South")
+    plant.delete(pump(1))
+    plant.delete_attribute(pump(2), "Flow")
+    places = by_place(taken_away(store, current, store.builds.get(held_back(hook.build, wanted))))
+    assert [(path.split("\\")[4], place.count) for path, place in places] == [("South", 10), ("North", 2)]
+    assert [(taken.match["pump"].name, taken.loss) for taken in places[1][1].listed] == [
+        ("Pump 0001", "removed"),
+        ("Pump 0002", "loses pump__flow"),
+    ]
 
 
 def test_the_command_accepts_only_what_was_shown(cli, leave, tmp_path):

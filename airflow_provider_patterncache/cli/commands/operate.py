@@ -49,7 +49,7 @@ def status(args: Namespace, output: Output) -> int:
     if output.for_people:
         for cache in found:
             failure = cache.failure and f"{cache.failure.cause}: {cache.failure.message}\n  {cache.failure.advice}"
-            for remark in filter(None, (cache.progress, failure, cache.note)):
+            for remark in filter(None, (cache.progress, cache.waiting, failure, cache.note)):
                 output.text(f"\n{cache.name}: {remark}")
         if history:
             output.text("")

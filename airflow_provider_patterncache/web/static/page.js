@@ -2,6 +2,8 @@
 
 const REFRESH_MILLISECONDS = 4000;
 const NOTICE_MILLISECONDS = 8000;
+const PARSE_TRIES = 60;
+const PARSE_MILLISECONDS = 2000;
 const byId = (id) => document.getElementById(id);
 const framed = window.parent !== window;
 
@@ -16,11 +18,15 @@ function followTheme() {
   if (framed) new MutationObserver(apply).observe(outer, { attributeFilter: ["class"] });
 }
 
+function send(url, options) {
+  return fetch(url, options).catch(() => Promise.reject(new Error("Airflow could not be reached.")));
+}
+
 // Replaces one part of the page with the server's present view of it. Only the latest request counts.
 let latestRequest = 0;
 async function reload(id, query) {
   const request = ++latestRequest;
-  const reply = await fetch(`?${query}`);
+  const reply = await send(`?${query}`);
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   if (!reply.ok) throw new Error(page.querySelector("main")?.textContent ?? `Airflow answered ${reply.status}.`);
   const [before, after] = [byId(id), page.getElementById(id)];
@@ -40,7 +46,11 @@ function say(text, kind = "") {
 }
 
 const opened = new Set(new URLSearchParams(location.search).getAll("open"));
-let unreachable = false;
+const busy = new Set(); // the caches with an action under way
+
+function warnOfList(text) {
+  Object.assign(byId("freshness"), { textContent: text, hidden: !text });
+}
 
 async function refresh() {
   const query = new URLSearchParams(location.search);
@@ -48,13 +58,19 @@ async function refresh() {
   for (const name of opened) query.append("open", name);
   try {
     await reload("caches", query);
-    if (unreachable) say("");
-    unreachable = false;
+    warnOfList("");
   } catch (error) {
-    unreachable = true;
-    say(`This list is not up to date. ${error.message}`, "failure");
+    warnOfList(`This list is not up to date. ${error.message}`);
   }
   filter();
+  showBusy();
+}
+
+function showBusy() {
+  for (const button of document.querySelectorAll("[data-action]")) {
+    if (busy.has(button.closest("[data-name]").dataset.name)) button.setAttribute("aria-disabled", "true");
+    else button.removeAttribute("aria-disabled");
+  }
 }
 
 function filter() {
@@ -80,14 +96,29 @@ function confirmed(question, answer) {
 }
 
 async function callAirflow(method, route, body) {
-  const reply = await fetch(`${document.body.dataset.airflow}/api/v2/dags/${route}`, {
+  const reply = await send(`${document.body.dataset.airflow}/api/v2/dags/${route}`, {
     method,
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   });
   if (reply.status === 401) throw new Error("You are logged out. Log in to Airflow again.");
   if (reply.status === 403) throw new Error("Your Airflow role does not allow that on this DAG.");
-  if (!reply.ok) throw new Error(`Airflow answered ${reply.status}: ${await reply.text()}`);
+  if (!reply.ok) {
+    throw Object.assign(new Error(`Airflow answered ${reply.status}: ${await reply.text()}`), { status: reply.status });
+  }
+}
+
+// A definition that has just been mended has no DAG until Airflow reads its file again.
+async function trigger(dag, conf) {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await callAirflow("POST", `${encodeURIComponent(dag)}/dagRuns`, { logical_date: null, conf });
+    } catch (error) {
+      if (error.status !== 404 || tries === PARSE_TRIES) throw error;
+    }
+    say(`Waiting for Airflow to read the definition of ${dag}. Keep this page open.`);
+    await new Promise((resolve) => setTimeout(resolve, PARSE_MILLISECONDS));
+  }
 }
 
 // Returns what happened in words, or nothing if the user thought better of it.
@@ -104,9 +135,31 @@ async function act(action, { name, dag, paused }, build) {
     if (!(await confirmed(`${dag} is paused, so a build would stay queued.`, "Resume and rebuild"))) return "";
     await setPaused(false);
   }
-  const conf = action === "accept" ? { accept_removals_of: build } : {};
-  await callAirflow("POST", `${route}/dagRuns`, { logical_date: null, conf });
+  await trigger(dag, action === "accept" ? { accept_removals_of: build } : {});
   return `A run of ${dag} is queued.`;
+}
+
+async function actOnce({ action, build }, cache) {
+  if (busy.has(cache.name)) return;
+  busy.add(cache.name);
+  showBusy();
+  await act(action, cache, build).then(
+    (done) => say(done, "success"),
+    (error) => say(`Could not ${action} ${cache.name}. ${error.message}`, "failure"),
+  );
+  await refresh();
+  busy.delete(cache.name);
+  showBusy();
+}
+
+async function preview(form) {
+  try {
+    await reload("proposal", new URLSearchParams(new FormData(form)));
+  } catch (error) {
+    const textContent = `There is no preview of these settings. ${error.message}`;
+    const notice = Object.assign(document.createElement("p"), { className: "notice failure", textContent });
+    byId("proposal").replaceChildren(notice);
+  }
 }
 
 async function onClick(event) {
@@ -116,12 +169,8 @@ async function onClick(event) {
     if (!opened.delete(cache.name)) opened.add(cache.name);
     await refresh();
   } else if (target?.dataset.action) {
-    await act(target.dataset.action, cache, target.dataset.build).then(
-      (done) => say(done, "success"),
-      (error) => say(error.message, "failure"),
-    );
-    byId("notice").scrollIntoView({ block: "nearest" });
-    await refresh();
+    // By the second half of a double click, Pause may already have become Resume.
+    if (event.detail < 2) await actOnce(target.dataset, cache);
   } else if (target?.dataset.copy) {
     getSelection().selectAllChildren(byId(target.dataset.copy));
     document.execCommand("copy"); // the clipboard API needs HTTPS
@@ -138,7 +187,8 @@ async function onClick(event) {
 }
 
 async function refreshForever() {
-  if (!document.hidden && !byId("confirm").open && getSelection().isCollapsed) await refresh();
+  if (!getSelection().isCollapsed) warnOfList("This list stands still while text is selected.");
+  else if (!document.hidden && !byId("confirm").open) await refresh();
   setTimeout(refreshForever, REFRESH_MILLISECONDS);
 }
 
@@ -151,6 +201,6 @@ document.addEventListener("DOMContentLoaded", () => {
   }
   byId("schedule")?.addEventListener("input", ({ target }) => {
     if (target.name === "pattern") location.search = new URLSearchParams({ pattern: target.value });
-    else reload("proposal", new URLSearchParams(new FormData(target.form)));
+    else preview(target.form);
   });
 });
