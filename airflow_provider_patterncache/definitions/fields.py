@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from more_itertools import unique_everseen
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
@@ -49,6 +50,19 @@ class Model(BaseModel):
             return ", ".join(map(shown, value)) if isinstance(value, tuple) else f"'{as_text(value)}'"
 
         return " and ".join(f"{key} {shown(value)}" for key, value in self.model_dump(exclude_defaults=True).items())
+
+
+class CheckedModel(Model):
+    """A model whose keys have to fit together. All of the ways in which they do not are reported at once."""
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if found := dict(self._mistakes()):
+            raise Mistakes(found)
+        return self
+
+    @abstractmethod
+    def _mistakes(self) -> Iterator[tuple[Location, str]]: ...
 
 
 def as_text(typed: object) -> object:

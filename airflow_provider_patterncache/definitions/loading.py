@@ -121,9 +121,11 @@ def read_patterns(path: Path) -> Patterns:
             here = document.problem(("patterns", written), "")
             for name, outcome in _outcomes(document, written, typed):
                 problems[name] += doubts[written]
-                if (first := first_seen.setdefault(name, here)) is not here:
-                    message = f"'{name}' is already defined at {first.file}:{first.line}; rename one"
-                    problems[name].append(here._replace(message=message))
+                for claimed in dict.fromkeys((written, name)):
+                    first = first_seen.setdefault(claimed, here)
+                    if first is not here:
+                        message = f"'{claimed}' is already defined at {first.file}:{first.line}; rename one"
+                        problems[name].append(here._replace(message=message))
                 if isinstance(outcome, list):
                     problems[name] += outcome
                 else:

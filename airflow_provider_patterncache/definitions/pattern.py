@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -14,11 +14,11 @@ from pydantic.json_schema import SkipJsonSchema
 from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.definitions.cache import Cache
 from airflow_provider_patterncache.definitions.fields import (
+    CheckedModel,
     DatabasePath,
     ElementPath,
     Location,
     Mistakes,
-    Model,
     Texts,
     split_database,
 )
@@ -41,7 +41,7 @@ def _pattern_name(name: str) -> str:
     return name
 
 
-class Definition(Model):
+class Definition(CheckedModel):
     """What every kind of pattern has: a name and a database."""
 
     name: Annotated[str, AfterValidator(_pattern_name)]
@@ -62,12 +62,6 @@ class Definition(Model):
         if isinstance(typed, Mapping) and "databases" in typed:
             raise Mistakes({("databases",): "only a file can have 'databases'; in Python, make a pattern for each"})
         return typed
-
-    @model_validator(mode="after")
-    def _fits_together(self) -> Self:
-        if found := dict(self._mistakes()):
-            raise Mistakes(found)
-        return self
 
     def _mistakes(self) -> Iterator[tuple[Location, str]]:
         return load_mistakes(self)

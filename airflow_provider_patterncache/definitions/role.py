@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -13,6 +13,7 @@ from airflow_provider_patterncache.definitions.fields import (
     AlternativeNames,
     AlternativePaths,
     AttributePath,
+    CheckedModel,
     ElementPath,
     Location,
     Mistakes,
@@ -166,7 +167,7 @@ class StreamFilter(Model):
     source: Name | None = Field(default=None, description="Its data reference, such as 'PI Point' or 'Formula'.")
 
 
-class Role(Model):
+class Role(CheckedModel):
     """One place in a match. With no relation, its element is anywhere in scope."""
 
     child_of: str | None = Field(default=None, description="A direct child of that earlier role's element.")
@@ -201,22 +202,17 @@ class Role(Model):
             seen.add(path)
         return typed
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        found: dict[Location, str] = {}
+    def _mistakes(self) -> Iterator[tuple[Location, str]]:
         placed = [key for key in (*RELATIONS, "path") if getattr(self, key) is not None]
         if len(placed) > 1:
-            found[placed[1],] = f"a role takes one relation; remove '{placed[0]}' or '{placed[1]}'"
+            yield (placed[1],), f"a role takes one relation; remove '{placed[0]}' or '{placed[1]}'"
         if self.references == "primary" and not self.relation:
-            found["references",] = "'references' needs 'child_of', 'under' or 'above'"
+            yield ("references",), "'references' needs 'child_of', 'under' or 'above'"
         if not self.derived and not self.templates:
-            found["derived",] = "'derived' needs a 'template'"
+            yield ("derived",), "'derived' needs a 'template'"
         for key in ("attributes", "streams", "one"):
             if self.presence == "absent" and getattr(self, key):
-                found[key,] = f"an absent role has no element; remove '{key}'"
-        if found:
-            raise Mistakes(found)
-        return self
+                yield (key,), f"an absent role has no element; remove '{key}'"
 
     @property
     def relation(self) -> str | None:

@@ -31,7 +31,8 @@ def interpretations(text: str) -> dict[str, Any]:
     """Everything that a text can mean. The value that it meets decides which one applies."""
     folded = text.lower()
     found: dict[str, Any] = {"text": folded}
-    if _NUMBER.fullmatch(folded := folded.strip()):
+    folded = folded.strip()
+    if _NUMBER.fullmatch(folded):
         # A 64-bit serial number does not fit a float.
         found["number"] = int(folded) if folded.lstrip("+-").isdigit() and len(folded) < 40 else float(folded)
     elif re.match(r"\d{4}-\d\d-\d\d", folded):
@@ -64,9 +65,10 @@ def comparable(attribute: Attribute | None) -> Comparable | None:
 def compile_condition(condition: Condition) -> Callable[[Attribute | None], bool]:
     """Every test of the condition but ``same_as``, which is a join."""
     tests: list[Callable[[Comparable], object]] = []
-    for accepted in (None if condition.equals is None else [condition.equals], condition.in_):
-        if accepted:
-            tests.append(_meanings(accepted).__contains__)
+    if condition.equals is not None:
+        tests.append(_meanings([condition.equals]).__contains__)
+    if condition.in_:
+        tests.append(_meanings(condition.in_).__contains__)
     if refused := _meanings([*(condition.not_ or ()), *(condition.not_in or ())]):
         tests.append(lambda found: found not in refused)
     if condition.like:
@@ -81,7 +83,9 @@ def compile_condition(condition: Condition) -> Callable[[Attribute | None], bool
         if condition.exists is not None and condition.exists != (attribute is not None):
             return False
         found = comparable(attribute)
-        return not needs_value if found is None else all(test(found) for test in tests)
+        if found is None:
+            return not needs_value
+        return all(test(found) for test in tests)
 
     return passes
 

@@ -48,7 +48,9 @@ def _term(key: Any) -> str:
     *kind, value = key
     if kind[-1] == "time":
         value = value.timestamp()
-    return f"{' '.join(kind)}:{int(value) if isinstance(value, float) and value.is_integer() else value}"
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return f"{' '.join(kind)}:{value}"
 
 
 def _fields(layout: Layout) -> dict[str, tuple[str, Terms]]:
@@ -122,15 +124,13 @@ class Lookup:
 
     def positions(self, matches: int, read_shard: Callable[[int], bytes]) -> list[int]:
         """The chunks that may hold a wanted match. Hashes collide, so ``among`` has the last word."""
-        per_field = [
-            {
-                position
-                for hashed in _hashes(field, wanted)
-                for position, found in struct.iter_unpack("<II", read_shard(hashed % shard_count(matches)))
-                if found == hashed
-            }
-            for field, wanted in self._wanted.items()
-        ]
+        per_field = []
+        for field, wanted in self._wanted.items():
+            positions: set[int] = set()
+            for hashed in _hashes(field, wanted):
+                pairs = struct.iter_unpack("<II", read_shard(hashed % shard_count(matches)))
+                positions.update(position for position, found in pairs if found == hashed)
+            per_field.append(positions)
         return sorted(set.intersection(*per_field))
 
 

@@ -133,10 +133,12 @@ class Ancestry:
         if self._primary:
             return
         claims: dict[Node, list[Node]] = defaultdict(list)
+        uncertain_parents = cache(self._uncertain_parents)
         for node in chain(self._lowers, () if self._direct else self._by_id.values()):
             if node.paths:
-                for parent in chain.from_iterable(map(self._primarily_at, self._uncertain_parent_paths(node))):
-                    claims[parent].append(node)
+                for parent in uncertain_parents(self._parent_paths(node), node.may_have_children()):
+                    if f"{parent.path}\\{node.name}" != node.routes()[0]:  # the primary path is always certain
+                        claims[parent].append(node)
         for (parent, claimed), children in zip(claims.items(), self._hierarchy.child_ids(list(claims)), strict=True):
             for node in claimed:
                 if node.id not in children:
@@ -144,15 +146,16 @@ class Ancestry:
         if self._false_parents:
             self._starts = self._families()
 
-    def _uncertain_parent_paths(self, node: Node) -> list[str]:
+    def _uncertain_parents(self, paths: ParentPaths, has_children: bool) -> list[Node]:
         """
-        A path through a namesake comes with another that ends alike, unless that one would loop, for which the
-        element needs children. The primary path is always certain.
+        A path through a namesake comes with the namesake's own, which ends alike. Only an element with children
+        can lack that one, since it would loop.
         """
-        paths = self._parent_paths(node)
-        if not node.may_have_children():
+        if not has_children:
             paths = _ending_alike(paths)
-        return [path for path in paths if f"{path}\\{node.name}" != node.routes()[0]]
+            if all(self._primarily_at(path) and len(self._at[path.lower()]) == 1 for path in paths):
+                return []  # all of these parents are known, and none can be reached by another's path
+        return list(chain.from_iterable(map(self._primarily_at, paths)))
 
     def _climb(self, start: ParentPaths, wanted: Callable[[Node], bool], *, past: bool) -> Iterator[Node]:
         ahead = list(self._parents(start))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, repeat
-from operator import attrgetter
+from itertools import chain, repeat, takewhile
 
 from airflow_provider_patterncache.definitions.pattern import DEFAULT_MAX_MATCHES, Pattern
 from airflow_provider_patterncache.definitions.role import Role
@@ -60,9 +59,9 @@ class Resolution:
 
     def _already_in_match(self, name: str, groups: list[Sequence[Node]]) -> dict[int, set[str]]:
         """By partial match, the ids of those of its candidates that fill an earlier role."""
-        shared = {node.id for earlier in self.columns for node in self.pools[earlier]}
-        shared.intersection_update(map(attrgetter("id"), self.pools[name]))
-        members: dict[int, set[str]] = {}
+        in_earlier_pools = {node.id for earlier in self.columns for node in self.pools[earlier]}
+        shared = in_earlier_pools.intersection(node.id for node in self.pools[name])
+        members: dict[int, set[str]] = {}  # by the group's identity, as many partial matches share one
         taken: dict[int, set[str]] = {}
         for earlier, column in self.columns.items():
             if shared.isdisjoint(node.id for node in self.pools[earlier]):
@@ -76,19 +75,18 @@ class Resolution:
         return taken
 
     def _refuse_if_too_many(self, name: str) -> None:
-        limit, size = self.pattern.max_matches, self._sizes[name]
-        later = list(self.pattern.roles.values())[len(self._sizes) :]
+        limit = self.pattern.max_matches
+        later = [role for other, role in self.pattern.roles.items() if other not in self._sizes]
         may_shrink = any(role.presence != "optional" for role in later)
-        if size > (max(limit, DEFAULT_MAX_MATCHES) if may_shrink else limit):
-            cause = name
-            for earlier in reversed(self._sizes):
-                if self._sizes[earlier] <= limit:
-                    break
-                cause = earlier
-            raise TooManyMatchesError(
-                f"role '{cause}' takes pattern '{self.pattern.name}' to {self._sizes[cause]:,} matches, and "
-                f"max_matches is {limit:,}; relate it to an earlier role, narrow it, or raise max_matches"
-            )
+        allowed = max(limit, DEFAULT_MAX_MATCHES) if may_shrink else limit
+        if self._sizes[name] <= allowed:
+            return
+        # The role to blame is the one since which the size has stayed past the limit.
+        *_, cause = takewhile(lambda role: self._sizes[role] > limit, reversed(self._sizes))
+        raise TooManyMatchesError(
+            f"role '{cause}' takes pattern '{self.pattern.name}' to {self._sizes[cause]:,} matches, and "
+            f"max_matches is {limit:,}; relate it to an earlier role, narrow it, or raise max_matches"
+        )
 
     def refuse_if_empty(self) -> None:
         if not self.size and not self.pattern.allow_empty:

@@ -224,7 +224,8 @@ class Pools:
         known = [path for template in templates for path in self._hierarchy.template_attributes(template)]
         declared = {path.lower() for path in known}
         undeclared = [paths for paths in unseen if declared.isdisjoint(map(str.lower, paths))]
-        for paths in self._lacking(pool[_SAMPLE:], undeclared):
+        if unknown := self._lacking(pool[_SAMPLE:], undeclared):
+            paths = unknown[0]
             known += [listed.path for found in self._hierarchy.list_attributes(pool[:1]) for listed in found]
             raise ResolutionError(
                 f"unknown attribute {either(paths)}: no element of role '{name}' has it{suggest(paths[0], known)}"

@@ -80,7 +80,10 @@ def base_url(host: str | None, scheme: str | None, port: int | None) -> str:
     host = (host or "").strip()
     # A connection given as a URI has its path in the schema field.
     scheme = (scheme or "").strip("/ ")
-    scheme, path = (scheme.lower(), "") if scheme.lower() in _DEFAULT_PORTS else ("https", scheme)
+    if scheme.lower() in _DEFAULT_PORTS:
+        scheme, path = scheme.lower(), ""
+    else:
+        scheme, path = "https", scheme
     if "@" in host:
         raise ValueError("its host holds a login; move that to the Login and Password fields")
     parts = urlsplit(host if "://" in host else f"{scheme}://{host}")

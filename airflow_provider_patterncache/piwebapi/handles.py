@@ -9,7 +9,7 @@ from zlib import crc32
 
 from msgspec import field
 
-from airflow_provider_patterncache.exceptions import EndpointError, LoginRefusedError, RequestError
+from airflow_provider_patterncache.exceptions import RequestError
 from airflow_provider_patterncache.matching.hierarchy import Listed
 from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.piwebapi.replies import Reply
@@ -93,8 +93,6 @@ class PointLookup:
             return ask(None)
         try:
             return ask("DataReference")
-        except (LoginRefusedError, EndpointError):
-            raise
         except RequestError as error:
             answer = ask(None)
             self._works = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -30,7 +31,8 @@ def _matches(store: Store, build: Build, start: int, search: str) -> Iterator[tu
     size, layout = build.chunk_size, build.layout
     positions = range(start // size, build.chunks)
     # Text is stored as UTF-8, so most chunks are ruled out unopened. Bytes fold ASCII only.
-    hint = max("".join(c if c.isascii() else "\0" for c in search).split("\0"), key=len).encode()
+    ascii_parts = re.split(r"[^\x01-\x7f]", search)
+    hint = max(ascii_parts, key=len).encode()
     for position, data in zip(positions, store.parts.read(build, Kind.CHUNK, positions), strict=True):
         if hint in data.lower():
             for place, match in enumerate(decode_chunk(data).matches(layout), position * size):

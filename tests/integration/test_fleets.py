@@ -151,7 +151,7 @@ def test_a_handle_changes_when_it_reads_another_point(hook, plant):
     assert after.configuration != before.configuration
 
 
-@pytest.mark.parametrize("status", [409, 502])
+@pytest.mark.parametrize("status", [403, 409, 502])
 def test_a_data_archive_that_is_down_costs_only_the_points(hook, sim, connect, logs, status):
     connect(retries=0)
     sim.inject(Fault("status", status=status, path="associations=DataReference", times=None))

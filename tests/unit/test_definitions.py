@@ -227,22 +227,6 @@ def test_event_frames_cannot_be_cached(load):
         load(text)["runs"]
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "outdates", "selects"),
-    [
-        ("6 hours", "1 day", False, False),
-        ("    root", "    description: Pumps\n    root", False, False),
-        ("flow: Flow, ", "", True, False),
-        ("    root", "    key: [pump]\n    root", True, False),
-        ("gte: 50", "gte: 60", True, True),
-        ("North", "South", True, True),
-    ],
-)
-def test_which_edits_outdate_a_cache_and_which_change_its_elements(load, old, new, outdates, selects):
-    before, after = load(CLEAN)["pump_weather"], load(edited(old, new))["pump_weather"]
-    assert (before.fingerprint != after.fingerprint, before.selection != after.selection) == (outdates, selects)
-
-
 def test_the_schema_takes_the_examples_and_refuses_a_misspelling():
     schema = json.loads(json.dumps(definitions_schema()))
     jsonschema.validate(yaml.safe_load(CLEAN), schema)
@@ -304,6 +288,12 @@ def test_each_of_the_databases_is_a_pattern_of_its_own(load):
     assert (plain.family, plain.label) == (None, None)
 
 
+def test_a_name_is_taken_even_if_it_stands_for_several_databases(load):
+    load(CLEAN.replace("pump_weather", "units"), "a.yaml")
+    with pytest.raises(DefinitionError, match=r"b\.yaml:2: 'units' is already defined at .*a\.yaml:2"):
+        load(FLEET, "b.yaml")["units__south"]
+
+
 def test_the_schema_takes_every_key_of_a_fleet():
     jsonschema.validate(yaml.safe_load(FLEET), definitions_schema())
     for wrong in ("database: X", "label: x"):
@@ -341,6 +331,12 @@ def test_a_mistake_in_a_fleet_gives_file_line_and_cause(load, old, new, line, sa
 @pytest.mark.parametrize(
     ("old", "new", "outdates", "selects"),
     [
+        ("6 hours", "1 day", False, False),
+        ("    root", "    description: Pumps\n    root", False, False),
+        ("flow: Flow, ", "", True, False),
+        ("    root", "    key: [pump]\n    root", True, False),
+        ("gte: 50", "gte: 60", True, True),
+        ("root: North", "root: South", True, True),
         ("[Boiler, Heater]", "[heater, Boiler, Heater]", False, False),
         ("[Boiler, Heater]", "Boiler", True, True),
         ("[Flow, Flow Rate]", "[Flow Rate, Flow]", True, False),
@@ -348,8 +344,10 @@ def test_a_mistake_in_a_fleet_gives_file_line_and_cause(load, old, new, line, sa
         ("PI Point", "Formula", True, False),
     ],
 )
-def test_which_edits_to_a_fleet_outdate_its_caches(load, old, new, outdates, selects):
-    before, after = load(FLEET)["units__north"], load(FLEET.replace(old, new))["units__north"]
+def test_which_edits_outdate_a_cache_and_which_change_its_elements(load, old, new, outdates, selects):
+    text, name = (CLEAN, "pump_weather") if old in CLEAN else (FLEET, "units__north")
+    assert old in text
+    before, after = load(text)[name], load(text.replace(old, new))[name]
     assert (before.fingerprint != after.fingerprint, before.selection != after.selection) == (outdates, selects)
 
 
