@@ -12,11 +12,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.fs
 from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties, Schema, WriterProperties, write_deltalake
-from deltalake.exceptions import TableNotFoundError
+from deltalake.exceptions import DeltaError, TableNotFoundError
 from deltalake.fs import DeltaStorageHandler
 
 from airflow_provider_patterncache.basics import clock
-from airflow_provider_patterncache.exceptions import ConfigurationError
+from airflow_provider_patterncache.exceptions import ConfigurationError, ExportError
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.sinks.failures import reported
 from airflow_provider_patterncache.sinks.label import (
@@ -137,6 +137,10 @@ class DeltaSink:
             return self._open()
         except TableNotFoundError:
             self._require_empty_folder()
+        except DeltaError as error:
+            if "File not found" in str(error):  # all that it says when the log's folder cannot even be listed
+                raise ExportError(f"{self.title} cannot be written: its bucket or container does not exist") from None
+            raise
         schema = pa.schema(field.with_nullable(True) for field in self._shape.schema)
         return DeltaTable.create(
             self._location,

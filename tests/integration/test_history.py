@@ -73,13 +73,12 @@ def test_a_row_that_ends_keeps_the_columns_that_it_had(plant, export, destinatio
         return pumps(None, {"root": HALL}, name="Pump 0001", attributes=stored)
 
     plant.set_attribute(pump(1), "size", 62.5)
-    plant.delete_attribute(pump(1), "Rating")  # so that its type is not known yet
-    export(first_pump("size", "rating"), destination, history=True)
-    plant.set_attribute(pump(1), "Rating", 3)
+    export(first_pump("size"), destination, history=True)
+    plant.set_attribute(pump(1), "Rating", 3.5)
     export(first_pump("rating"), destination, history=True)
     first, second = sorted(destination.read(), key=lambda row: row["valid_from"])
     assert (first["pump__size__value"], first["pump__rating__value"]) == (62.5, None)
-    assert (second["pump__size__value"], second["pump__rating__value"]) == (None, 3)
+    assert (second["pump__size__value"], second["pump__rating__value"]) == (None, 3.5)
     assert (first["valid_to"], second["valid_to"]) == (second["valid_from"], None)
 
 

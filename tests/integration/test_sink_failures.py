@@ -17,7 +17,7 @@ from airflow_provider_patterncache.sinks import turns
 from tests.support.processes import die, run_until_killed
 from tests.support.readings import RAW, ranges, readings
 from tests.support.servers import frozen_at
-from tests.support.sinks import SQL_KINDS, only
+from tests.support.sinks import SQL_KINDS, DeltaFolder, only
 
 A = [("a", "flow")]
 
@@ -65,6 +65,12 @@ def test_a_refused_key_is_named_without_its_secret(destination, sink, s3):
     with s3.checking_keys(), pytest.raises(ExportError, match="403 Forbidden") as raised:
         sink.prepare(RAW)
     assert s3.secret not in everything_said(raised)
+
+
+@only("s3")
+def test_a_missing_bucket_is_named(destination, sink_for, s3):
+    with pytest.raises(ExportError, match="its bucket or container does not exist"):
+        sink_for(DeltaFolder("s3://missing/readings", s3)).prepare(RAW)
 
 
 @only("sqlite", "delta")
