@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 
 from airflow.sdk import conf
+from more_itertools import map_reduce
 
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
 from airflow_provider_patterncache.definitions.pattern import Definition
+from airflow_provider_patterncache.diagnosis.verify.access import try_batch, try_value
 from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.exceptions import DefinitionError, PatternCacheError
-from airflow_provider_patterncache.piwebapi.database import check_endpoint
-from airflow_provider_patterncache.resources import Resources, open_database
+from airflow_provider_patterncache.piwebapi.client import Client
+from airflow_provider_patterncache.piwebapi.database import AfDatabase, check_endpoint
+from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store import schema
 
 
@@ -64,10 +69,16 @@ def _check_connection(checks: _Checks, resources: Resources, conn_id: str, patte
         return  # each further try brings a lock-out nearer
     if endpoint.url.startswith("https:") and endpoint.verify:
         checks.rows.append((f"TLS {conn_id}", "ok", "the certificate is trusted"))
-    for pattern in {pattern.database.lower(): pattern for pattern in patterns}.values():
+    with closing(Client(endpoint.model_copy(update={"retries": 1}))) as client:
+        if checks.run(f"batch {conn_id}", partial(try_batch, client)) and client.gateway_refusals:
+            refused = f"it refuses {' and '.join(client.gateway_refusals)}, so requests take another way"
+            checks.rows.append((f"gateway {conn_id}", "warning", refused))
+        for own in map_reduce(patterns, lambda pattern: pattern.database.lower()).values():
+            path = own[0].database
+            database = AfDatabase(client, path, fresh=False)
+            if checks.run(f"database {path}", partial(_top_level, database)):
+                checks.run(f"value {path}", partial(try_value, client, database, own))
 
-        def database(pattern: Definition = pattern) -> str:
-            with open_database(resources, pattern, fresh=False) as found:
-                return f"{len(found.below(None))} top-level elements are visible"
 
-        checks.run(f"database {pattern.database}", database)
+def _top_level(database: AfDatabase) -> str:
+    return f"{len(database.below(None))} top-level elements are visible"
