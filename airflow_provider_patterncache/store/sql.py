@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +28,7 @@ class Sql:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.is_sqlite else f"{url.host or ''}/{url.database}"
         self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql_engine(url, SILENCE_SECONDS)
+        weakref.finalize(self, _close, self.engine, os.getpid())
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -66,6 +69,11 @@ class Sql:
         each = sa.func.json_each(text) if self.is_sqlite else sa.func.json_each_text(sa.cast(text, sa.JSON))
         rows = each.table_valued("key", "value")
         return sa.select(rows.c.key, sa.cast(rows.c.value, sa.BigInteger).label("value")).subquery()
+
+
+def _close(engine: sa.Engine, opened_by: int) -> None:
+    if os.getpid() == opened_by:  # a fork would be closing its parent's connections
+        engine.dispose()
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:

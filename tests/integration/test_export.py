@@ -65,7 +65,8 @@ def test_in_csv_text_is_never_a_formula_and_numbers_stay_numbers(hook, rows, tmp
 
 def test_a_failed_export_leaves_the_file_as_it_was(hook, sim, tmp_path):
     (target := tmp_path / "rows.csv").write_text("before")
-    sim.inject(Fault("status", path="streamsets", times=None))
+    list(hook.matches(WANTED))
+    sim.inject(Fault("status", status=503, skip=sim.stats.requests - 3, times=None))  # after the first rows
     with pytest.raises(UnavailableError):
         hook.export(WANTED, path=str(target))
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
