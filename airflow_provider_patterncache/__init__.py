@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from airflow_provider_patterncache.definitions.frames import TimeFramePattern as TimeFramePattern
     from airflow_provider_patterncache.definitions.loading import load_patterns as load_patterns
     from airflow_provider_patterncache.definitions.pattern import Pattern as Pattern
+    from airflow_provider_patterncache.definitions.reading import Interpolated as Interpolated
+    from airflow_provider_patterncache.definitions.reading import Recorded as Recorded
+    from airflow_provider_patterncache.definitions.reading import Summary as Summary
+    from airflow_provider_patterncache.definitions.reading import TimeInState as TimeInState
     from airflow_provider_patterncache.definitions.role import Role as Role
     from airflow_provider_patterncache.exceptions import MatchesFailedError as MatchesFailedError
     from airflow_provider_patterncache.exceptions import PatternCacheError as PatternCacheError
@@ -26,16 +30,17 @@ if TYPE_CHECKING:
     from airflow_provider_patterncache.matching.match import Element as Element
     from airflow_provider_patterncache.matching.match import Match as Match
     from airflow_provider_patterncache.operators.assets import cache_asset as cache_asset
+    from airflow_provider_patterncache.operators.assets import load_asset as load_asset
     from airflow_provider_patterncache.operators.build import PatternCacheBuildOperator as PatternCacheBuildOperator
     from airflow_provider_patterncache.operators.build import build_cache_group as build_cache_group
     from airflow_provider_patterncache.operators.export import ExportMatchesOperator as ExportMatchesOperator
     from airflow_provider_patterncache.operators.for_each import ForEachMatchOperator as ForEachMatchOperator
     from airflow_provider_patterncache.operators.for_each import for_each_match as for_each_match
-    from airflow_provider_patterncache.planning.window import Record as Record
-    from airflow_provider_patterncache.planning.window import Values as Values
     from airflow_provider_patterncache.planning.window import Window as Window
     from airflow_provider_patterncache.plugins.macros import lookup_macro as lookup_macro
     from airflow_provider_patterncache.sensors.cached_matches import CachedMatchesSensor as CachedMatchesSensor
+    from airflow_provider_patterncache.values.values import Record as Record
+    from airflow_provider_patterncache.values.values import Values as Values
 
 _MODULES = {
     "Cache": "definitions.cache",
@@ -46,9 +51,13 @@ _MODULES = {
     "Element": "matching.match",
     "Match": "matching.match",
     "Pattern": "definitions.pattern",
+    "Interpolated": "definitions.reading",
+    "Recorded": "definitions.reading",
+    "Summary": "definitions.reading",
+    "TimeInState": "definitions.reading",
     "Role": "definitions.role",
-    "Record": "planning.window",
-    "Values": "planning.window",
+    "Record": "values.values",
+    "Values": "values.values",
     "Window": "planning.window",
     "MatchesFailedError": "exceptions",
     "PatternCacheError": "exceptions",
@@ -57,6 +66,7 @@ _MODULES = {
     "lookup_macro": "plugins.macros",
     "PatternCacheHook": "hooks.patterncache",
     "cache_asset": "operators.assets",
+    "load_asset": "operators.assets",
     "PatternCacheBuildOperator": "operators.build",
     "build_cache_group": "operators.build",
     "ExportMatchesOperator": "operators.export",

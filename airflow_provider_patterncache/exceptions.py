@@ -158,15 +158,17 @@ class MatchesFailedError(PatternCacheError):
 
     permanent = False
 
-    def __init__(self, failures: Mapping[str, str]) -> None:
-        self.failures = dict(failures)
+    def __init__(
+        self, failures: Mapping[str, str], outcome: str = "failed and will be tried again from the same time"
+    ) -> None:
+        self.failures, self._outcome = dict(failures), outcome
         super().__init__(self.failures)
 
     def __str__(self) -> str:
         lines = [f"{key}: {reason}" for key, reason in list(self.failures.items())[:20]]
         if more := len(self.failures) - len(lines):
             lines.append(f"and {more:,} more")
-        return "\n  ".join([f"{len(self.failures):,} failed and will be tried again from the same time:", *lines])
+        return "\n  ".join([f"{len(self.failures):,} {self._outcome}:", *lines])
 
 
 class ExportError(PatternCacheError):

@@ -13,10 +13,15 @@ from airflow.sdk import DAG, BaseOperator, CronTriggerTimetable, DeltaTriggerTim
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider_patterncache.basics.wording import suggest
+from airflow_provider_patterncache.consuming.load_job import LoadJob
 from airflow_provider_patterncache.definitions.cache import Cache
+from airflow_provider_patterncache.definitions.load import Load
+from airflow_provider_patterncache.definitions.loading import Patterns
 from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, DAG_TAG, ERROR_DAG_PREFIX, Definition, Pattern
-from airflow_provider_patterncache.exceptions import ConfigurationError, DefinitionError
+from airflow_provider_patterncache.environment.settings import find_definition
+from airflow_provider_patterncache.exceptions import ConfigurationError, PatternCacheError
 from airflow_provider_patterncache.operators.build import add_build_tasks
+from airflow_provider_patterncache.operators.load import add_load_tasks
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -29,7 +34,8 @@ _BEFORE_THE_START = " Until `starts` has come, clear the form's logical date, or
 
 def build_cache_dags(patterns: Mapping[str, Definition] | Iterable[Definition], **arguments: Any) -> dict[str, DAG]:
     """
-    A DAG ``patterncache__<name>`` for each continuous and backfill cache, by id.
+    A DAG ``patterncache__<name>`` for each continuous and backfill cache, and ``patterncache__<name>__<load>`` for
+    each load, by id.
 
     Each broken definition becomes a DAG ``patterncache_error__<name>`` that fails with the mistake, because
     an import error would make Airflow stop every DAG of the file.
@@ -40,12 +46,24 @@ def build_cache_dags(patterns: Mapping[str, Definition] | Iterable[Definition], 
     """
     dag_args = _dag_arguments(arguments)
     dags: dict[str, DAG] = {}
-    for pattern in patterns.values() if isinstance(patterns, Mapping) else patterns:
+    definitions = list(patterns.values() if isinstance(patterns, Mapping) else patterns)
+    by_name = {pattern.name: pattern for pattern in definitions}
+
+    def find(name: str) -> Definition:
+        return patterns[name] if isinstance(patterns, Patterns) else by_name.get(name) or find_definition(name)
+
+    errors: dict[str, PatternCacheError] = dict(getattr(patterns, "errors", {}))
+    for pattern in definitions:
         if isinstance(pattern, Pattern) and pattern.cache and pattern.cache.mode != "on_demand":
-            if (dag_id := DAG_PREFIX + pattern.name) in dags:
-                raise ConfigurationError(f"two patterns are named '{pattern.name}'; rename one")
+            dag_id = _unused(DAG_PREFIX + pattern.name, dags)
             dags[dag_id] = _cache_dag(dag_id, pattern, pattern.cache, dag_args)
-    for subject, error in getattr(patterns, "errors", {}).items():
+        for name in pattern.loads:
+            dag_id = _unused(f"{DAG_PREFIX}{pattern.name}__{name}", dags)
+            try:
+                dags[dag_id] = _load_dag(dag_id, LoadJob.named(pattern, name, find), dag_args)
+            except PatternCacheError as mistake:  # its frames are missing or broken, which stops nothing else
+                errors[f"{pattern.name}__{name}"] = mistake
+    for subject, error in errors.items():
         dag_id = ERROR_DAG_PREFIX + re.sub(r"[^A-Za-z0-9_-]", "_", subject)[:100]
         while dag_id in dags:
             dag_id += "_"
@@ -53,11 +71,19 @@ def build_cache_dags(patterns: Mapping[str, Definition] | Iterable[Definition], 
     return dags
 
 
+def _unused(dag_id: str, dags: Mapping[str, DAG]) -> str:
+    if dag_id in dags:
+        raise ConfigurationError(f"two patterns or loads would have the DAG '{dag_id}'; rename one")
+    return dag_id
+
+
 def _dag_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
     of_dags, of_tasks = inspect.signature(DAG).parameters, inspect.signature(BaseOperator.__init__).parameters
     for name in arguments:
         if name in _FROM_THE_DEFINITION:
-            raise ConfigurationError(f"'{name}' comes from each pattern's 'cache' block, and cannot be passed")
+            raise ConfigurationError(
+                f"'{name}' comes from each pattern's 'cache' block and loads, and cannot be passed"
+            )
         if name not in of_dags and name not in of_tasks:
             raise ConfigurationError(f"unknown argument '{name}'{suggest(name, [*of_dags, *of_tasks])}")
     task_args = {name: value for name, value in arguments.items() if name not in of_dags}
@@ -89,11 +115,27 @@ def _cache_dag(dag_id: str, pattern: Pattern, cache: Cache, dag_args: dict[str, 
     return dag
 
 
-def _schedule(cache: Cache) -> Any:
+def _load_dag(dag_id: str, job: LoadJob, dag_args: dict[str, Any]) -> DAG:
+    load, pattern = job.load, job.main
+    again = f"patterncache replay {pattern.name} --consumer {job.consumer} --from TIME --to TIME"
+    definition = load.model_dump_json(exclude_defaults=True, indent=2)
+    own = {
+        "description": f"Keeps {load.to} equal to PI for {pattern.name}, {load.cadence}."[:2000],
+        "doc_md": f"To load a range again, run `{again}`. The load:\n\n{_verbatim(definition)}",
+        **dag_args,
+        "max_active_runs": 1,
+        "tags": {DAG_TAG, "load", *(dag_args.get("tags") or ())},
+    }
+    with DAG(dag_id, schedule=_schedule(load), **own) as dag:
+        add_load_tasks(job)
+    return dag
+
+
+def _schedule(cadence: Cache | Load) -> Any:
     # Explicit timetables, because [scheduler] create_cron_data_intervals changes what a bare one means.
-    if cache.cron:
-        return CronTriggerTimetable(cache.cron, timezone=cache.timezone, run_immediately=True)
-    return DeltaTriggerTimetable(cache.every) if cache.every else "@once"
+    if cadence.cron:
+        return CronTriggerTimetable(cadence.cron, timezone=cadence.timezone, run_immediately=True)
+    return DeltaTriggerTimetable(cadence.every) if cadence.every else "@once"
 
 
 class DefinitionErrorOperator(BaseOperator):
@@ -107,11 +149,11 @@ class DefinitionErrorOperator(BaseOperator):
         raise AirflowFailException(self.message)
 
 
-def _error_dag(dag_id: str, error: DefinitionError, dag_args: dict[str, Any]) -> DAG:
+def _error_dag(dag_id: str, error: PatternCacheError, dag_args: dict[str, Any]) -> DAG:
     own = {
         **dag_args,
         "description": str(error)[:2000],
-        "doc_md": f"This definition has mistakes, so its cache is not being built:\n\n{_verbatim(str(error))}",
+        "doc_md": f"This definition has mistakes, so it does not run:\n\n{_verbatim(str(error))}",
         "tags": {DAG_TAG, "definition error", *(dag_args.get("tags") or ())},
     }
     with DAG(dag_id, schedule=DeltaTriggerTimetable(timedelta(hours=1)), **own) as dag:

@@ -77,7 +77,7 @@ def get_provider_info() -> dict[str, Any]:
         "description": "Caches the matches of AVEVA PI Asset Framework patterns.",
         "versions": [__version__],
         "hooks": _modules("hooks.asset_framework", "hooks.patterncache"),
-        "operators": _modules("operators.build", "operators.export", "operators.for_each"),
+        "operators": _modules("operators.build", "operators.export", "operators.for_each", "operators.load"),
         "sensors": _modules("sensors.cached_matches"),
         "triggers": _modules("triggers.cached_matches"),
         "connection-types": [connection],

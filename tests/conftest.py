@@ -10,6 +10,7 @@ from datetime import timedelta
 import pytest
 
 from airflow_provider_patterncache.basics import clock
+from tests.support.patterns import MONDAY
 from tests.support.servers import Postgres
 
 for name in [name for name in os.environ if name.lstrip("_").startswith("AIRFLOW")]:
@@ -21,6 +22,7 @@ atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 @pytest.fixture
 def sim(pi_simulator):
+    pi_simulator.clock = lambda: clock.now()  # whichever clock the test puts there
     return pi_simulator
 
 
@@ -94,6 +96,19 @@ def travel(monkeypatch):
 def short_locks(monkeypatch):
     """So that a killed holder's lock lapses within a test's patience."""
     monkeypatch.setattr("airflow_provider_patterncache.store.locks.LIFETIME", timedelta(seconds=2))
+
+
+@pytest.fixture
+def frozen(monkeypatch):
+    """A clock that stands at ``MONDAY`` until it is moved, as in ``frozen(hours=2)``, which returns the time."""
+    now = [MONDAY]
+    monkeypatch.setattr(clock, "now", lambda: now[0])
+
+    def move(**duration):
+        now[0] += timedelta(**duration)
+        return now[0]
+
+    return move
 
 
 @pytest.fixture

@@ -1,177 +1,142 @@
-"""Calling a consumer's function for each window, and advancing the watermarks of those that succeed."""
+"""One task's work on a slice: fresh windows first, then any backlog, and only then the past."""
 
 from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Set
+from contextlib import contextmanager
+from datetime import datetime
+from typing import NamedTuple
 
 from more_itertools import chunked
 
-from airflow_provider_patterncache.consuming.function import ConsumerFunction, LazyFunctionError
-from airflow_provider_patterncache.consuming.pin import Share, close_frames, first_windows, pin
+from airflow_provider_patterncache.consuming.calls import Calls, Hold
+from airflow_provider_patterncache.consuming.context import RunContext, RunSlice
+from airflow_provider_patterncache.consuming.delivery import Delivery
+from airflow_provider_patterncache.consuming.function import ConsumerFunction
+from airflow_provider_patterncache.consuming.tracks import Track, matches_of, tracks_of
 from airflow_provider_patterncache.definitions.job import Job
-from airflow_provider_patterncache.exceptions import MatchesFailedError
-from airflow_provider_patterncache.piwebapi.client import Client
-from airflow_provider_patterncache.planning.window import Values, Window
+from airflow_provider_patterncache.exceptions import ConfigurationError, MatchesFailedError
+from airflow_provider_patterncache.planning.spans import nanoseconds
 from airflow_provider_patterncache.resources import Resources, open_client
-from airflow_provider_patterncache.store.locks import Lock
-from airflow_provider_patterncache.store.watermarks import CLAIMED_AT_A_TIME, Claim
-from airflow_provider_patterncache.values.fetch import read_values
 
 log = logging.getLogger(__name__)
 
-_MOST_SECONDS_UNWRITTEN = 1.0
 _SECONDS_BETWEEN_LOOKS = 0.5
-_TRACEBACKS = 5
+
+_Work = Callable[[list[Track], Hold], None]
 
 
-class Tally(NamedTuple):
+class Counts(NamedTuple):
     windows: int
-    """Processed, with their watermarks advanced."""
+    """Those that the function returned for, revisions included."""
     up_to_date: int
+    """Watermarks that had no new window."""
 
 
-def consume(
-    resources: Resources, job: Job, share: Share, function: Callable[..., object], extras: Mapping[str, Any]
-) -> Tally:
-    """
-    Process one share. The function is given those of its parameters that it names, from ``extras`` too.
+def consume(resources: Resources, job: Job, run_slice: RunSlice, function: ConsumerFunction) -> Counts:
+    """:raises MatchesFailedError: at the end, if any window failed."""
+    run, calls = RunContext(resources, job, datetime.fromisoformat(run_slice["until"])), Calls(function)
+    with _delivery(run, run_slice, calls, function.wants_values) as delivery:
+        up_to_date = _Task(run, run_slice, calls, delivery).work()
+    counts = (calls.windows, calls.revisions, up_to_date, len(calls.failures))
+    log.info("processed %d windows, of which %d were revisions; %d were up to date and %d failed", *counts)
+    if calls.failures:
+        raise MatchesFailedError(calls.failures)
+    return Counts(calls.windows, up_to_date)
 
-    :raises MatchesFailedError: at the end, if any window failed.
-    """
-    call = ConsumerFunction(function, job.per, extras)
-    with open_client(resources, job.main, share["max_requests"]) as client:
-        run = _Run(resources, job, client, call)
-        waiting = run.process(first_windows(resources, job, share))
-        give_up_at = time.monotonic() + job.wait.total_seconds()
+
+@contextmanager
+def _delivery(run: RunContext, run_slice: RunSlice, calls: Calls, wants_values: bool) -> Iterator[Delivery]:
+    if not wants_values:
+        yield Delivery(run, calls)
+        return
+    job = run.job
+    if job.pattern is None:
+        raise ConfigurationError("values are read from a match's attributes, so this needs an asset pattern")
+    # Here, as Arrow is slow to load and large.
+    from airflow_provider_patterncache.consuming.value_delivery import ValueDelivery
+    from airflow_provider_patterncache.values.reader import Reader, web_ids_of
+    from airflow_provider_patterncache.values.streams import StreamChoice
+
+    build = run.resources.store.builds.get(run_slice["build_id"])
+    choice = StreamChoice(build.layout, job.attributes, job.read, allow_missing=job.allow_missing)
+    with open_client(run.resources, job.pattern, run_slice["max_requests"]) as client:
+        reader = Reader(client, job.read, lambda: web_ids_of(map(choice.of, matches_of(run, run_slice))))
+        yield ValueDelivery(run, calls, reader, choice, nanoseconds(build.started_at))
+
+
+class _Task:
+    def __init__(self, run: RunContext, run_slice: RunSlice, calls: Calls, delivery: Delivery) -> None:
+        self._run, self._slice, self._calls, self._delivery = run, run_slice, calls, delivery
+        self._up_to_date = 0
+        self._behind: set[str] = set()
+        self._with_past_work: set[str] = set()
+
+    def work(self) -> int:
+        """Returns how many were up to date."""
+        if self._slice["is_backfill"]:
+            self._sweep(None, self._revise_what_is_marked, with_past=True)
+            return 0
+        self._sweep(None, self._deliver_fresh)
+        self._sweep(self._behind, self._catch_up)
+        self._sweep(self._with_past_work, self._delivery.revise, with_past=True)
+        return self._up_to_date
+
+    def _deliver_fresh(self, tracks: list[Track], hold: Hold) -> None:
+        delivery = self._delivery
+        self._up_to_date += sum(delivery.fresh(track) is None for track in tracks)
+        delivery.deliver_fresh(tracks, hold)
+        self._behind.update(track.key for track in tracks if delivery.fresh(track))
+        self._note_past_work(tracks)
+
+    def _catch_up(self, tracks: list[Track], hold: Hold) -> None:
+        self._delivery.catch_up(tracks, hold)
+        self._note_past_work(tracks)
+
+    def _note_past_work(self, tracks: list[Track]) -> None:
+        self._with_past_work.update(track.key for track in tracks if self._delivery.has_past_work(track))
+
+    def _revise_what_is_marked(self, tracks: list[Track], hold: Hold) -> None:
+        self._delivery.revise([track for track in tracks if track.progress.revisions], hold)
+
+    def _sweep(self, keys: Set[str] | None, work: _Work, *, with_past: bool = False) -> None:
+        """Work on the tracks with these keys, or on all, waiting for those that another run has."""
+        tracks: Iterable[Track] = tracks_of(self._run, self._slice)
+        if keys is not None:
+            wanted = keys - self._calls.failures.keys()
+            tracks = (track for track in tracks if track.key in wanted) if wanted else ()
+        waiting = self._claim_and_work(tracks, work, with_past)
+        give_up_at = time.monotonic() + self._run.job.wait.total_seconds()
         if waiting:
-            log.info("waiting for %d windows that another run of '%s' has claimed", len(waiting), job.consumer)
+            log.info(
+                "waiting for %d watermarks that another run of '%s' has claimed", len(waiting), self._run.job.consumer
+            )
         while waiting and time.monotonic() < give_up_at:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
-            waiting = run.process(waiting)
-    for window in waiting:
-        run.fail(window, "another run of this consumer is still working on it")
-    log.info("processed %d windows; %d were up to date and %d failed", run.done, run.up_to_date, len(run.failures))
-    if run.failures:
-        raise MatchesFailedError(run.failures)
-    return Tally(run.done, run.up_to_date)
+            waiting = self._claim_and_work(waiting, work, with_past)
+        for track in waiting:
+            self._calls.fail(track, "another run of this consumer is still working on it")
 
-
-def consume_whole(
-    resources: Resources, job: Job, run_time: datetime, function: Callable[..., object], extras: Mapping[str, Any]
-) -> Tally:
-    """Pin, process and close in this process."""
-    (share,) = pin(resources, job, run_time, most_tasks=1)
-    tally = consume(resources, job, share, function, extras)
-    close_frames(resources, job, share)
-    return tally
-
-
-class _Run:
-    def __init__(self, resources: Resources, job: Job, client: Client, call: ConsumerFunction) -> None:
-        self.done = self.up_to_date = 0
-        self.failures: dict[str, str] = {}
-        self._job, self._client, self._call = job, client, call
-        self._store = resources.store
-        self._marks = resources.store.watermarks(job.subject, job.consumer)
-        self._unwritten: dict[str, datetime] = {}
-        self._write_at = 0.0
-
-    def process(self, first_windows: Iterable[Window]) -> list[Window]:
-        """Work through them a chunk at a time, and return those that another run has claimed."""
-        waiting, size = list[Window](), self._job.chunk_size
-        for windows in chunked(first_windows, max(CLAIMED_AT_A_TIME, size)):
-            group, lock = {window.key: window for window in windows}, self._store.lock()
+    def _claim_and_work(self, tracks: Iterable[Track], work: _Work, with_past: bool) -> list[Track]:
+        """Returns those that another run has claimed."""
+        run, delivery, waiting = self._run, self._delivery, []
+        for group in chunked(tracks, max(delivery.claimed_at_a_time, run.job.chunk_size)):
+            lock, claimed = run.resources.store.lock(), []
             with lock.held():
-                claims = self._marks.claim({key: window.start for key, window in group.items()}, lock.holder)
-                waiting += (window for key, window in group.items() if key not in claims)
-                due = [w for key, first in group.items() if key in claims and (w := self._due(first, claims[key]))]
-                due += self._late_ends(group, claims, lock)
-                self.up_to_date += len(claims) - len(due)
-                try:
-                    for chunk in chunked(due, size):
-                        self._catch_up(chunk, lock)
-                finally:
-                    self._write(lock)
+                keys = [track.key for track in group]
+                claim = run.state.claim(
+                    keys, lock.holder, run.start_from_now, with_ledgers=delivery.keeps_ledgers, with_past=with_past
+                )
+                for track in group:
+                    if progress := claim.progress.get(track.key):
+                        track.progress = progress
+                        claimed.append(track)
+                    else:
+                        waiting.append(track)
+                hold = Hold(lock, claim)
+                with hold.saving():
+                    for chunk in delivery.chunks(claimed):
+                        work(chunk, hold)
         return waiting
-
-    def fail(self, window: Window, reason: str) -> None:
-        self.failures[window.key] = f"{window}: {reason}"
-
-    def _due(self, first: Window, claim: Claim) -> Window | None:
-        if first.frame:
-            start = first.start if claim.is_first else max(claim.start, first.frame.start)
-            is_instant = claim.is_first and first.frame.end == first.frame.start == start == first.end
-            return first._replace(start=start) if start < first.end or is_instant else None
-        # Only a start that moves with the clock needs remembering.
-        start = first.start if claim.is_first and not isinstance(self._job.start, timedelta) else claim.start
-        return Window(start, first.end, first.match) if start < first.end else None
-
-    def _late_ends(self, group: dict[str, Window], claims: dict[str, Claim], lock: Lock) -> list[Window]:
-        """Without these, a consumer that read an open frame past what became its end would never see it closed."""
-        ends = [
-            first._replace(start=end, end=end, closing=True)
-            for key, first in group.items()
-            if key in claims and first.frame and (end := first.frame.end) and claims[key].start > end
-        ]
-        untold = self._marks.claim({window.key: window.end for window in ends}, lock.holder) if ends else {}
-        return [window for window in ends if window.key in untold and untold[window.key].is_first]
-
-    def _catch_up(self, due: list[Window], lock: Lock) -> None:
-        longest = self._job.max_window
-        while due:
-            steps = [w._replace(end=min(w.end, w.start + longest)) if longest else w for w in due]
-            self._call_for(steps, lock)
-            due = [
-                whole._replace(start=step.end)
-                for whole, step in zip(due, steps, strict=True)
-                if step.end < whole.end and step.key not in self.failures
-            ]
-
-    def _call_for(self, windows: list[Window], lock: Lock) -> None:
-        values = None
-        if self._call.wants_values:
-            values = read_values(self._client, windows, self._job.attributes, allow_missing=self._job.allow_missing)
-            for window in windows:
-                if window.key in values.errors:
-                    self.fail(window, values.errors[window.key])
-            windows = values.windows
-        if self._job.per == "match":
-            for window in windows:
-                self._attempt([window], values, lock)
-        elif windows:
-            self._attempt(windows, values, lock)
-
-    def _attempt(self, windows: list[Window], values: Values | None, lock: Lock) -> None:
-        lock.check()
-        failed: Mapping[str, str] = {}
-        try:
-            self._call(windows, values)
-        except LazyFunctionError:
-            raise
-        except Exception as error:
-            keys = {window.key for window in windows}
-            if isinstance(error, MatchesFailedError) and error.failures and error.failures.keys() <= keys:
-                failed = error.failures  # the function says which of its chunk failed
-            else:
-                failed = dict.fromkeys(keys, f"{type(error).__name__}: {error}")
-            log.error("failed for %s: %s", windows[0], error, exc_info=len(self.failures) < _TRACEBACKS)
-        for window in windows:
-            if (key := window.key) in failed:
-                self.fail(window, failed[key])
-            else:
-                self._unwritten[key] = window.end
-                self.done += 1
-        if time.monotonic() >= self._write_at:
-            self._write(lock)
-
-    def _write(self, lock: Lock) -> None:
-        """Calls that are quicker than a few writes share one. A crash repeats what is unwritten."""
-        started = time.monotonic()
-        if self._unwritten:
-            self._marks.advance_claimed(self._unwritten, lock.holder)
-            self._unwritten = {}
-        self._write_at = time.monotonic() + min((time.monotonic() - started) * 4, _MOST_SECONDS_UNWRITTEN)

@@ -8,14 +8,15 @@ from typing import Any
 
 from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.exceptions import ConfigurationError
-from airflow_provider_patterncache.planning.window import Values, Window
+from airflow_provider_patterncache.planning.window import Window
+from airflow_provider_patterncache.values.values import Values
 
 _OFFERED: dict[str, dict[str, Callable[[list[Window], Values | None], object]]] = {
     "match": {
         "match": lambda windows, values: windows[0].match,
         "frame": lambda windows, values: windows[0].frame,
         "window": lambda windows, values: windows[0],
-        "values": lambda windows, values: None if values is None else values.of(windows[0]),
+        "values": lambda windows, values: values,
     },
     "chunk": {
         "matches": lambda windows, values: [window.match for window in windows],
@@ -33,11 +34,14 @@ class ConsumerFunction:
     """
     ``extras`` are further arguments, of which it gets those that it names.
 
+    :param fails_as_a_whole: An error ends the task, as it would be the same for every match.
     :raises ConfigurationError: it needs an argument that nothing supplies.
     """
 
-    def __init__(self, function: Callable[..., object], per: str, extras: Mapping[str, Any]) -> None:
-        self._function = function
+    def __init__(
+        self, function: Callable[..., object], per: str, extras: Mapping[str, Any], *, fails_as_a_whole: bool = False
+    ) -> None:
+        self._function, self.fails_as_a_whole = function, fails_as_a_whole
         parameters, offered = inspect.signature(function).parameters, _OFFERED[per]
         for name, parameter in parameters.items():
             variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)

@@ -24,7 +24,8 @@ def lags(resources: Resources, builds: Mapping[str, Build | None]) -> list[Lag]:
     """For the consumers of these patterns. Matches that a pattern's build no longer has do not count."""
     store, found = resources.store, []
     for consumer in store.overview.consumers_of(list(builds)):
-        behind = store.watermarks(consumer.pattern, consumer.name).behind(consumer.newest or clock.now())
+        marks = store.watermarks(consumer.pattern, consumer.name, of_frames=consumer.of_frames)
+        behind = marks.behind(consumer.newest or clock.now())
         if behind and (build := builds[consumer.pattern]) and build.stored:
             try:
                 chunks = store.parts.chunks(build, range(build.chunks))

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 from airflow_provider_patterncache.basics.times import describe_duration, parse_duration, parse_zoned_time
 from airflow_provider_patterncache.definitions.fields import Duration, Model, Texts
 from airflow_provider_patterncache.definitions.reading import Read, Recorded
+from airflow_provider_patterncache.exceptions import ConfigurationError
 
 _EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC)
@@ -31,6 +32,17 @@ def time_or_duration(typed: object) -> datetime | timedelta:
     if not _EARLIEST <= time < _LATEST:
         raise ValueError(f"'{typed}' is outside PI's times; give one from 1970 on")
     return time
+
+
+def typed_time(setting: str, typed: object, now: datetime) -> datetime:
+    """:raises ConfigurationError: it is neither a time with its zone, nor how long ago, nor ``now``."""
+    if typed is None or str(typed).strip().lower() == "now":
+        return now
+    try:
+        found = time_or_duration(typed)
+    except ValueError as error:
+        raise ConfigurationError(f"{setting}: {error}") from error
+    return now - min(found, now - _EARLIEST) if isinstance(found, timedelta) else found
 
 
 def _look_back(typed: object) -> timedelta | None:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.definitions.cache import Cron, Zone, describe_cadence
 from airflow_provider_patterncache.definitions.consumer import ConsumerSettings
-from airflow_provider_patterncache.definitions.fields import Duration, Location, Mistakes
+from airflow_provider_patterncache.definitions.fields import CheckedModel, Duration, Location
 from airflow_provider_patterncache.definitions.reading import Recorded, Summary, has_no_step
 from airflow_provider_patterncache.definitions.target import Target
 
@@ -27,7 +27,7 @@ def _load_name(name: str) -> str:
     return name
 
 
-class Load(ConsumerSettings):
+class Load(ConsumerSettings, CheckedModel):
     """A consumer that keeps a table equal to PI."""
 
     every: Duration | None = Field(default=None, description="The time between runs, such as '5 min'.")
@@ -35,12 +35,6 @@ class Load(ConsumerSettings):
     timezone: Zone = Field(default="UTC", description="The zone of 'cron'.")
     to: Target = Field(description="The table.")
     frames: str | None = Field(default=None, description="A time frame pattern's name: read only within its frames.")
-
-    @model_validator(mode="after")
-    def _fits_together(self) -> Self:
-        if found := dict(self._mistakes()):
-            raise Mistakes(found)
-        return self
 
     def _mistakes(self) -> Iterator[tuple[Location, str]]:
         if self.every and self.cron:
@@ -67,14 +61,13 @@ Loads = dict[Annotated[str, AfterValidator(_load_name)], Load]
 def load_mistakes(definition: Definition) -> Iterator[tuple[Location, str]]:
     """Where a definition's loads do not fit the rest of it."""
     roles = getattr(definition, "filled_roles", None)
-    writers: dict[Target, str] = {}
     for name, load in getattr(definition, "loads", {}).items():
         at = ("loads", name)
-        if (first := writers.setdefault(load.to, name)) != name:
-            yield (*at, "to"), f"load '{first}' writes this table; give each load its own"
         if roles is None:
             for key in sorted(load.model_fields_set.intersection(_ONLY_FOR_VALUES)):
                 yield (*at, key), f"a load of event frames has a row per frame, and reads no streams; remove '{key}'"
             continue
+        if load.frames and "frame" in roles and has_no_step(load.read):
+            yield (*at, "frames"), "the columns of the role 'frame' would be those of the event frame; rename the role"
         if load.referencing and load.referencing not in roles:
             yield (*at, "referencing"), f"unknown role '{load.referencing}'{suggest(load.referencing, roles)}"

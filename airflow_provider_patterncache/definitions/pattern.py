@@ -70,7 +70,8 @@ class Definition(CheckedModel):
         """This definition, where only an asset pattern will do."""
         if not isinstance(self, Pattern):
             raise ConfigurationError(
-                f"'{self.name}' selects event frames, which are never cached or listed; use it with for_each_match"
+                f"'{self.name}' selects event frames, which are never cached and have no matches; "
+                "use it with for_each_match, a load, preview or export"
             )
         return self
 

@@ -9,11 +9,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from airflow_provider_patterncache.demo.airflow import DemoError, LocalAirflow, free_port
+from airflow_provider_patterncache.demo.tables import Warehouse
 from airflow_provider_patterncache.simulator import Behaviour, Simulator, generate_plant
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,13 @@ _EXAMPLES = (
     ("example_pump_runs", "mean_flow.process", "windows", SITES * 9),
     ("example_on_change", "apply_changes", "added", SITES * PUMPS),
 )
+_LOADS = {
+    "patterncache__pump_weather__raw": Warehouse.raw,
+    "patterncache__pump_weather__ten_minutes": Warehouse.ten_minutes,
+    "patterncache__pump_weather__runs": Warehouse.runs,
+}
+_WAREHOUSE = "warehouse.db"
+_RESULT = "xcomEntries/return_value?deserialize=true&stringify=false"
 
 
 class Count(NamedTuple):
@@ -45,22 +54,39 @@ class Examples:
     airflow: LocalAirflow
     simulator: Simulator
 
+    @property
+    def warehouse(self) -> Path:
+        """The SQLite file with the loads' tables."""
+        return self.airflow.home / _WAREHOUSE
+
     def check(self) -> list[Count]:
         """Wait for each example's first run, and count what it did."""
-        return [Count(dag, what, self._count(dag, task, what), expected) for dag, task, what, expected in _EXAMPLES]
+        counts = [Count(dag, what, self._count(dag, task, what), expected) for dag, task, what, expected in _EXAMPLES]
+        warehouse = Warehouse(self.warehouse, self.simulator.plant)
+        for dag_id, compare in _LOADS.items():
+            first_slice = self.airflow.api(f"{self._first_run(dag_id)}/pin/{_RESULT}")["value"][0]
+            until = datetime.fromisoformat(first_slice["until"])
+            counts.append(Count(dag_id, "rows equal to PI", *compare(warehouse, until)))
+        return counts
 
     def _count(self, dag_id: str, task_id: str, what: str) -> int:
-        run = self.airflow.wait_for(f"a run of {dag_id}", lambda: self._finished_run(dag_id))
-        route = f"dags/{dag_id}/dagRuns/{quote(run['dag_run_id'])}/taskInstances"
+        route = self._first_run(dag_id)
         tasks = self.airflow.api(route)["task_instances"]
-        if run["state"] != "success":
-            failed = ", ".join(task["task_id"] for task in tasks if task["state"] == "failed")
-            raise DemoError(f"{dag_id} failed in {failed}; to keep the logs, run the demo with --home FOLDER")
         indexes = [task["map_index"] for task in tasks if task["task_id"] == task_id and task["state"] == "success"]
         if what == "mapped tasks":
             return len(indexes)
-        result = f"{route}/{task_id}/xcomEntries/return_value?deserialize=true&stringify=false&map_index="
-        return sum(self.airflow.api(f"{result}{index}")["value"][what] for index in indexes)
+        results = (self.airflow.api(f"{route}/{task_id}/{_RESULT}&map_index={index}") for index in indexes)
+        return sum(result["value"][what] for result in results)
+
+    def _first_run(self, dag_id: str) -> str:
+        """Waits for it to succeed, and returns the route of its tasks."""
+        run = self.airflow.wait_for(f"a run of {dag_id}", lambda: self._finished_run(dag_id))
+        route = f"dags/{dag_id}/dagRuns/{quote(run['dag_run_id'])}/taskInstances"
+        if run["state"] != "success":
+            tasks = self.airflow.api(route)["task_instances"]
+            failed = ", ".join(task["task_id"] for task in tasks if task["state"] == "failed")
+            raise DemoError(f"{dag_id} failed in {failed}; to keep the logs, run the demo with --home FOLDER")
+        return route
 
     def _finished_run(self, dag_id: str) -> Any:
         runs = self.airflow.api(f"dags/{dag_id}/dagRuns?order_by=run_after&limit=1")["dag_runs"]
@@ -84,10 +110,14 @@ def running_examples(home: Path | None, port: int | None) -> Iterator[Examples]:
         plant, steady = generate_plant(SITES, PUMPS), free_port(8766)
         simulator = stack.enter_context(Simulator(plant, steady, Behaviour(request_latency=0.03), login))
         connection = {"conn_type": "piwebapi", "host": simulator.url, "login": login[0], "password": login[1]}
-        settings = {"AIRFLOW_CONN_PIWEBAPI_DEFAULT": json.dumps(connection)}
+        warehouse = {"conn_type": "sqlite", "host": str(home.absolute() / _WAREHOUSE)}
+        settings = {
+            "AIRFLOW_CONN_PIWEBAPI_DEFAULT": json.dumps(connection),
+            "AIRFLOW_CONN_WAREHOUSE": json.dumps(warehouse),
+        }
         chosen = port or free_port(8080 if port is None else 0)
         airflow = stack.enter_context(LocalAirflow(home, example_dags(), settings, chosen))
         log.info("Starting Airflow in %s", airflow.home)
         airflow.run("db", "migrate")
-        airflow.start({dag_id for dag_id, *_ in _EXAMPLES})
+        airflow.start({dag_id for dag_id, *_ in _EXAMPLES} | _LOADS.keys())
         yield Examples(airflow, simulator)

@@ -7,50 +7,68 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import ValidationError
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.caching.read import Matches, read, read_leased
 from airflow_provider_patterncache.caching.serving import Mode
-from airflow_provider_patterncache.definitions.pattern import Pattern
+from airflow_provider_patterncache.definitions.frames import TimeFramePattern
+from airflow_provider_patterncache.definitions.pattern import Definition, Pattern
 from airflow_provider_patterncache.definitions.target import Target
 from airflow_provider_patterncache.environment.sinks import open_file, open_sink
 from airflow_provider_patterncache.exceptions import BuildPurgedError, ConfigurationError
 from airflow_provider_patterncache.matching.columns import Columns
+from airflow_provider_patterncache.matching.frame_rows import frame_columns
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.sinks.files import File, file_format, write_tables, write_text
 from airflow_provider_patterncache.sinks.sink import EXPORT, Shape, Sink
 from airflow_provider_patterncache.sinks.turns import turn
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 log = logging.getLogger(__name__)
 
 
-def export(
-    resources: Resources,
-    pattern_or_id: Pattern | str,
-    mode: Mode,
-    path: str | None,
-    format: str | None,
-    conn_id: str | None,
-    table: str | None,
-    delta: str | None = None,
-    history: bool = False,
-) -> int:
-    """Returns how many rows it wrote or, for a history, added."""
-    if sum(map(bool, (path, table, delta))) != 1 or (table and not conn_id):
+class Export(NamedTuple):
+    """Where the rows go and, for event frames, from which time they are."""
+
+    path: str | None = None
+    format: str | None = None
+    conn_id: str | None = None
+    table: str | None = None
+    delta: str | None = None
+    history: bool = False
+    start: datetime | timedelta | str | None = None
+    end: datetime | timedelta | str | None = None
+
+
+def export(resources: Resources, subject: Definition | str, mode: Mode, wanted: Export) -> int:
+    """
+    Returns how many rows it wrote or, for a history, added.
+
+    :param subject: A pattern, or the id of one build.
+    """
+    if sum(map(bool, (wanted.path, wanted.table, wanted.delta))) != 1 or (wanted.table and not wanted.conn_id):
         raise ConfigurationError("an export needs either a path, or a table and its connection, or a Delta table")
-    if path:
-        if history:
+    if isinstance(subject, TimeFramePattern):
+        return _export_frames(resources, subject, wanted)
+    if wanted.start or wanted.end:
+        raise ConfigurationError("matches have no times, so a start or an end is only for event frames")
+    pattern_or_id = subject if isinstance(subject, str) else subject.require_assets()
+    if wanted.path:
+        if wanted.history:
             raise ConfigurationError("a history is kept in a SQL table or a Delta table, not in a file")
-        file = open_file(path, conn_id)
-        chosen = file_format(file, format)
+        file = open_file(wanted.path, wanted.conn_id)
+        chosen = file_format(file, wanted.format)
         with read(resources, pattern_or_id, mode) as matches:
             return _to_file(matches, file, chosen)
-    target = _target(table, delta, conn_id)
+    target = _target(wanted)
     with closing(open_sink(target, resources)) as sink:
-        if history:
+        if wanted.history:
             count = _to_history(resources, pattern_or_id, mode, sink, target)
         else:
             with read(resources, pattern_or_id, mode) as matches:
@@ -59,9 +77,27 @@ def export(
     return count
 
 
-def _target(table: str | None, delta: str | None, conn_id: str | None) -> Target:
+def _export_frames(resources: Resources, pattern: TimeFramePattern, wanted: Export) -> int:
+    from airflow_provider_patterncache.consuming.frame_search import recent_frames
+    from airflow_provider_patterncache.sinks.flat import frame_table
+
+    if wanted.history:
+        raise ConfigurationError("a history is of builds, which event frames do not have; give the pattern a load")
+    frames = recent_frames(resources, pattern, wanted.start, wanted.end)
+    if wanted.path:
+        rows = frame_table(frames, frame_columns(frames, pattern.frames.attributes))
+        write_tables(open_file(wanted.path, wanted.conn_id), wanted.format, rows.schema, [rows])
+    else:
+        rows = frame_table(frames, frame_columns(frames))  # a table's column waits until AF has told its type
+        with closing(open_sink(_target(wanted), resources)) as sink:
+            _overwrite(sink, rows)
+            sink.tidy()
+    return len(frames)
+
+
+def _target(wanted: Export) -> Target:
     try:
-        return Target(table=table or None, delta=delta or None, conn_id=conn_id or None)
+        return Target(table=wanted.table or None, delta=wanted.delta or None, conn_id=wanted.conn_id or None)
     except ValidationError as error:  # its own text would quote the address, which may hold a password
         raise ConfigurationError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
@@ -82,8 +118,12 @@ def _to_table(matches: Matches, sink: Sink) -> int:
 
     schema = schema_of(matches.columns)
     with on_disk(schema, as_tables(schema, matches.columns.cast(matches.tuples()))) as rows:
-        sink.overwrite(Shape(EXPORT, {}, schema, identity=(), time=None, day=None), rows)
+        _overwrite(sink, rows)
     return len(matches)
+
+
+def _overwrite(sink: Sink, rows: pa.Table) -> None:
+    sink.overwrite(Shape(EXPORT, {}, rows.schema, identity=(), time=None, day=None), rows)
 
 
 def _to_history(resources: Resources, pattern_or_id: Pattern | str, mode: Mode, sink: Sink, target: Target) -> int:

@@ -68,6 +68,11 @@ def find_pattern_or_id(given: Definition | str | Mapping[str, Any]) -> Pattern |
     return str(given["build_id"])
 
 
+def find_definition_or_id(given: Definition | str | Mapping[str, Any]) -> Definition | str:
+    """Like ``find_pattern_or_id``, where a time frame pattern will do too."""
+    return find_pattern_or_id(given) if isinstance(given, Mapping) else find_definition(given)
+
+
 def find_job(pattern: Definition | str, settings: Mapping[str, Any]) -> Job:
     frames = settings.get("frames")
     return Job.of(find_definition(pattern), **{**settings, "frames": frames and find_definition(frames)})

@@ -1,4 +1,4 @@
-"""The Airflow Asset of each cache."""
+"""The Airflow Assets of caches and loads."""
 
 from __future__ import annotations
 
@@ -19,3 +19,13 @@ def cache_asset(pattern: Definition | str) -> Asset:
 def outlet(pattern: Definition | str) -> AssetAlias:
     """An Asset as an outlet would get an event on every success; through an alias the task chooses."""
     return AssetAlias(f"patterncache__{_name(pattern)}" if isinstance(pattern, Definition) else "patterncache")
+
+
+def load_asset(pattern: Definition | str, load: str) -> Asset:
+    """For ``schedule=``. It gets an event when a run of the load changes its table."""
+    name = pattern if isinstance(pattern, str) else pattern.family or pattern.name
+    return Asset(name=f"patterncache__{name}__{load}", uri=f"patterncache://load/{name}/{load}")
+
+
+def load_outlet(pattern: Definition, load: str) -> AssetAlias:
+    return AssetAlias(f"patterncache__{pattern.name}__{load}")

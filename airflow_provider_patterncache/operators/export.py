@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_patterncache.definitions.target import Target
-from airflow_provider_patterncache.environment.settings import find_pattern_or_id
+from airflow_provider_patterncache.environment.settings import find_definition_or_id
 from airflow_provider_patterncache.hooks.patterncache import PatternCacheHook, PatternOrReference
 from airflow_provider_patterncache.operators.base import PatternCacheOperator
 
@@ -34,9 +35,11 @@ class ExportMatchesOperator(PatternCacheOperator):
     :param history: Keep every version of each row, with ``valid_from`` and ``valid_to``. Returns how many were added.
     :param mode: ``auto`` reads the cache if it can be served, and otherwise resolves live. ``read`` fails
         instead. ``live`` always asks AF.
+    :param start: For a time frame pattern: the frames that overlap the time from then to ``end``. Each is a time
+        or how long ago. By default, the last 7 days.
     """
 
-    template_fields: Sequence[str] = ("pattern", "path", "conn_id", "table", "delta")
+    template_fields: Sequence[str] = ("pattern", "path", "conn_id", "table", "delta", "start", "end")
 
     def __init__(
         self,
@@ -49,6 +52,8 @@ class ExportMatchesOperator(PatternCacheOperator):
         conn_id: str | None = None,
         history: bool = False,
         mode: Mode = "auto",
+        start: datetime | timedelta | str | None = None,
+        end: datetime | timedelta | str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -59,19 +64,22 @@ class ExportMatchesOperator(PatternCacheOperator):
         self.delta = delta
         self.conn_id = conn_id
         self.history = history
+        self.start = start
+        self.end = end
         self.mode: Mode = "auto" if mode in _SENSOR_MODES else mode  # from default_args that are meant for sensors
 
     def work(self, resources: Resources, context: Context) -> int:
-        from airflow_provider_patterncache.environment.export import export
+        from airflow_provider_patterncache.environment.export import Export, export
 
         destination = self.path, self.format, self._needed_conn_id, self.table, self.delta
-        return export(resources, find_pattern_or_id(self.pattern), self.mode, *destination, self.history)
+        wanted = Export(*destination, self.history, self.start, self.end)
+        return export(resources, find_definition_or_id(self.pattern), self.mode, wanted)
 
     def get_openlineage_facets_on_start(self) -> Any:
         """Called only by the OpenLineage provider."""
         from airflow_provider_patterncache.environment import lineage
 
-        resources, pattern = PatternCacheHook().get_conn(), find_pattern_or_id(self.pattern)
+        resources, pattern = PatternCacheHook().get_conn(), find_definition_or_id(self.pattern)
         if isinstance(pattern, str):
             pattern = resources.store.builds.get(pattern).built_from
         if self.path:

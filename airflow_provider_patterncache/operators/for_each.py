@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import TaskGroup
+from airflow.sdk import BaseOperator, TaskGroup
 
-from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.environment.settings import find_job, map_limit
 from airflow_provider_patterncache.hooks.patterncache import PatternLike
@@ -19,7 +17,7 @@ from airflow_provider_patterncache.operators.stages import first_arguments, last
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_provider_patterncache.consuming.pin import Share
+    from airflow_provider_patterncache.consuming.context import RunSlice
     from airflow_provider_patterncache.resources import Resources
 
 
@@ -29,14 +27,9 @@ def _take_job(arguments: dict[str, Any]) -> Job:
     return find_job(settings.pop("pattern", None), settings)
 
 
-def _run_time(context: Context) -> datetime:
-    """Scheduled, manual and asset-triggered runs all have this time, and it stays when a task is cleared."""
-    return context["dag_run"].run_after if "dag_run" in context else clock.now()
-
-
 class ForEachMatchOperator(PatternCacheOperator):
     """
-    ``for_each_match`` as one task, with the same settings. Mapped, it processes one share of a run.
+    ``for_each_match`` as one task, with the same settings. Mapped, it processes one slice of a run.
 
     :param python_callable: Called for each match, or each chunk.
     :param op_kwargs: More arguments for it (templated).
@@ -50,49 +43,46 @@ class ForEachMatchOperator(PatternCacheOperator):
         python_callable: Callable[..., object],
         op_kwargs: dict[str, Any] | None = None,
         job: Job | None = None,
-        share: Share | None = None,
+        run_slice: RunSlice | None = None,
         **kwargs: Any,
     ) -> None:
         job = job or _take_job(kwargs)
         super().__init__(**kwargs)
         self.python_callable, self.op_kwargs = python_callable, op_kwargs or {}
-        self.job, self.share = job, share
+        self.job, self.run_slice = job, run_slice
 
     def work(self, resources: Resources, context: Context) -> dict[str, int]:
-        from airflow_provider_patterncache.consuming.consume import consume, consume_whole
+        from airflow_provider_patterncache.consuming.consume import consume
+        from airflow_provider_patterncache.consuming.function import ConsumerFunction
 
-        extras = {**context, **self.op_kwargs}
-        if self.share:
-            return consume(resources, self.job, self.share, self.python_callable, extras)._asdict()
-        return consume_whole(resources, self.job, _run_time(context), self.python_callable, extras)._asdict()
+        function = ConsumerFunction(self.python_callable, self.job.per, {**context, **self.op_kwargs})
+        run_slice = self.run_slice or _pin(resources, self.job, context, most_tasks=1)[0]
+        return consume(resources, self.job, run_slice, function)._asdict()
 
 
 class PinMatchesOperator(PatternCacheOperator):
-    """Fixes the run's matches, event frames and ``until``, and returns the shares to map over."""
+    """Fixes the run's matches, event frames and ``until``, and returns the slices to map over."""
 
     def __init__(self, *, job: Job, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.job = job
 
-    def work(self, resources: Resources, context: Context) -> list[Share]:
-        from airflow_provider_patterncache.consuming.pin import pin
-
-        return pin(resources, self.job, _run_time(context), map_limit())
+    def work(self, resources: Resources, context: Context) -> list[RunSlice]:
+        return _pin(resources, self.job, context, map_limit())
 
 
-class CloseRunOperator(PatternCacheOperator):
-    """Runs once every share has succeeded: records that for the event frames, and carries the outlets."""
+class CloseRunOperator(BaseOperator):
+    """Carries the outlets, so that they get one event, once every slice has succeeded."""
 
-    template_fields: Sequence[str] = ("shares",)
+    def execute(self, context: Context) -> None:
+        self.log.info("every slice has succeeded")
 
-    def __init__(self, *, job: Job, shares: Any, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.job, self.shares = job, shares
 
-    def work(self, resources: Resources, context: Context) -> None:
-        from airflow_provider_patterncache.consuming.pin import close_frames
+def _pin(resources: Resources, job: Job, context: Context, most_tasks: int) -> list[RunSlice]:
+    from airflow_provider_patterncache.consuming.pin import pin
+    from airflow_provider_patterncache.environment.runs import occasion_of, owner_of
 
-        close_frames(resources, self.job, self.shares[0])
+    return pin(resources, job, occasion_of(context.get("dag_run")), most_tasks, owner_of(resources.origin))
 
 
 def for_each_match(
@@ -123,13 +113,11 @@ def for_each_match(
                     job=job,
                     python_callable=function,
                     op_kwargs=op_kwargs,
-                    map_index_template="{{ task.share['label'] }}",
+                    map_index_template="{{ task.run_slice['label'] }}",
                     **{"doc_md": function.__doc__, **mapped_arguments(task_args, pin)},
-                ).expand(share=pin.output)
-                if job.frames or task_args.get("outlets"):
-                    process >> CloseRunOperator(
-                        task_id="close", job=job, shares=pin.output, **last_arguments(task_args)
-                    )
+                ).expand(run_slice=pin.output)
+                if task_args.get("outlets"):
+                    process >> CloseRunOperator(task_id="close", **last_arguments(task_args))
             return group
 
         return add_to_dag

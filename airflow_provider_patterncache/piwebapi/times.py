@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from datetime import datetime
-from functools import lru_cache
+from airflow_provider_patterncache.basics.clock import from_microseconds
 
-from airflow_provider_patterncache.basics.clock import from_microseconds, to_microseconds
-
-
-@lru_cache(maxsize=65_536)  # streams of one plant are often recorded at the same instants
-def parse_time(text: str) -> tuple[int, datetime]:
-    """Nanoseconds since 1970, and the time cut to microseconds."""
-    time = datetime.fromisoformat(text)
-    beyond = re.search(r"\.\d{6}(\d{1,3})", text)
-    return to_microseconds(time) * 1000 + (int(beyond[1].ljust(3, "0")) if beyond else 0), time
+TICK = 100
+"""The nanoseconds in the smallest time that AF keeps."""
+ARCHIVE_TICK = 16_000
+"""The archive rounds times to steps of just under this many nanoseconds."""
 
 
 def format_time(nanoseconds: int) -> str:
     """Always with ``Z``: the sources disagree on how a time with no zone is read."""
-    return from_microseconds(nanoseconds // 1000).isoformat().replace("+00:00", "Z")
+    seconds, fraction = divmod(nanoseconds, 10**9)
+    decimals = f".{fraction // TICK:07}".rstrip("0") if fraction >= TICK else ""
+    return f"{from_microseconds(seconds * 10**6):%Y-%m-%dT%H:%M:%S}{decimals}Z"

@@ -10,7 +10,9 @@ from pathlib import Path
 import pyarrow as pa
 from more_itertools import chunked
 
-from airflow_provider_patterncache.matching.columns import Column, ColumnType
+from airflow_provider_patterncache.matching.columns import Column, ColumnType, Types
+from airflow_provider_patterncache.matching.frame import Frame
+from airflow_provider_patterncache.matching.frame_rows import frame_cells
 from airflow_provider_patterncache.sinks.failures import reported
 from airflow_provider_patterncache.sinks.text import Row
 
@@ -32,6 +34,11 @@ def as_tables(schema: pa.Schema, rows: Iterable[Row]) -> Iterator[pa.Table]:
     for group in chunked(rows, _ROWS_AT_A_TIME):
         cells: list[Sequence[object]] = list(zip(*group, strict=True))
         yield pa.table(cells, schema=schema)
+
+
+def frame_table(frames: Iterable[Frame], columns: Types) -> pa.Table:
+    schema = pa.schema({name: ARROW_TYPES[kind] for name, kind in columns.items()})
+    return pa.concat_tables([schema.empty_table(), *as_tables(schema, frame_cells(frames, columns))])
 
 
 @contextmanager

@@ -12,10 +12,11 @@ import sqlalchemy as sa
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.store.builds import as_build
+from airflow_provider_patterncache.store.consumer_tables import IN_WRITTEN_ORDER, consumers, frame_searches, watermarks
 from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.records import Build, Outcome
 from airflow_provider_patterncache.store.sql import Sql
-from airflow_provider_patterncache.store.tables import IS_PROGRESS, builds, caches, consumers, parts, usage, watermarks
+from airflow_provider_patterncache.store.tables import builds, caches, parts, usage
 
 
 @dataclass
@@ -38,6 +39,8 @@ class Consumer(NamedTuple):
     dag_id: str | None
     watermarks: int
     newest: datetime | None
+    of_frames: bool
+    """Then ``watermarks`` and ``newest`` are those of its searches for frames."""
 
 
 class Overview:
@@ -79,17 +82,23 @@ class Overview:
                 put = self._sql.insert(caches).values(pattern=pattern, **values)
                 connection.execute(put.on_conflict_do_update(index_elements=caches.primary_key, set_=values))
 
+    def consumer_names(self, pattern: str) -> list[str]:
+        with self._sql.read() as connection:
+            return list(connection.scalars(sa.select(consumers.c.name).filter_by(pattern=pattern).order_by("name")))
+
     def consumers_of(self, patterns: list[str]) -> list[Consumer]:
         own = (consumers.c.pattern, consumers.c.name, consumers.c.dag_id)
-        wanted = (
-            sa.select(*own, sa.func.count(watermarks.c.mark), sa.func.max(watermarks.c.mark))
-            .outerjoin(watermarks, (watermarks.c.consumer_id == consumers.c.id) & IS_PROGRESS)
-            .where(consumers.c.pattern.in_(patterns))
-            .group_by(*own)
-            .order_by(*own[:2])
-        )
+        found: dict[tuple[str, str], Consumer] = {}
         with self._sql.read() as connection:
-            return [
-                Consumer._make([*head, None if newest is None else clock.from_microseconds(newest)])
-                for *head, newest in connection.execute(wanted)
-            ]
+            for table, condition in ((watermarks, IN_WRITTEN_ORDER), (frame_searches, sa.true())):
+                wanted = (
+                    sa.select(*own, sa.func.count(table.c.mark), sa.func.max(table.c.mark))
+                    .outerjoin(table, (table.c.consumer_id == consumers.c.id) & condition)
+                    .where(consumers.c.pattern.in_(patterns))
+                    .group_by(*own)
+                )
+                for pattern, name, dag_id, count, newest in connection.execute(wanted):
+                    if count or table is watermarks:
+                        time = None if newest is None else clock.from_microseconds(newest)
+                        found[pattern, name] = Consumer(pattern, name, dag_id, count, time, table is frame_searches)
+        return [found[key] for key in sorted(found)]

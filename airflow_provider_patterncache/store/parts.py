@@ -34,7 +34,6 @@ class Kind(StrEnum):
     DRAFT = "draft"
     CHUNK = "chunk"
     INDEX = "index"
-    FRAMES = "frames"
 
 
 _CHANGES = "changes since "

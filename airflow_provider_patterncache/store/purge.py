@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import Cause
-from airflow_provider_patterncache.store.bookmarks import RETENTION
+from airflow_provider_patterncache.store.bookmarks import RETENTION, awaited_by_history
+from airflow_provider_patterncache.store.consumer_tables import consumers
 from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.records import ABANDONED_AFTER, Outcome
 from airflow_provider_patterncache.store.sql import Sql
@@ -73,6 +74,8 @@ def _needed(pattern: str, evict: str | None, now: datetime) -> sa.ColumnElement[
         bookmarked & (builds.c.superseded_at.is_(None) | (builds.c.superseded_at > now - RETENTION)),
         builds.c.outcome == Outcome.RUNNING,
         may_be_retried,
+        awaited_by_history(pattern, now),
+        sa.exists().where(consumers.c.build_id == builds.c.id),  # the next list is compared with it
         # Between its first row and its lease.
         (builds.c.outcome == Outcome.STAGED) & (builds.c.started_at > now - timedelta(minutes=1)),
     )

@@ -11,6 +11,8 @@ import sqlalchemy as sa
 from airflow_provider_patterncache.store import schema
 from airflow_provider_patterncache.store.bookmarks import Bookmarks
 from airflow_provider_patterncache.store.builds import Builds
+from airflow_provider_patterncache.store.consumer import ConsumerStore
+from airflow_provider_patterncache.store.consumer_rows import ConsumerRows
 from airflow_provider_patterncache.store.leases import Leases
 from airflow_provider_patterncache.store.locks import Lock
 from airflow_provider_patterncache.store.overview import Overview
@@ -18,7 +20,7 @@ from airflow_provider_patterncache.store.parts import Parts
 from airflow_provider_patterncache.store.purge import Purged, purge
 from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.usage import Usage
-from airflow_provider_patterncache.store.watermarks import Watermarks, consumer_names
+from airflow_provider_patterncache.store.watermarks import Watermarks
 
 _opened: dict[tuple[int, sa.URL], Store] = {}
 _opening = threading.Lock()
@@ -59,14 +61,18 @@ class Store:
         return purge(self.sql, pattern, evict)
 
     def consumer_names(self, pattern: str) -> list[str]:
-        return consumer_names(self.sql, pattern)
+        return self.overview.consumer_names(pattern)
 
     def count_watermarks(self, pattern: str, keys: Sequence[str]) -> int:
         """How many watermarks these keys have, over all of the pattern's consumers."""
         return sum(len(self.watermarks(pattern, name).get(keys)) for name in self.consumer_names(pattern))
 
-    def watermarks(self, pattern: str, consumer: str) -> Watermarks:
-        return Watermarks(self.sql, pattern, consumer)
+    def consumer(self, subject: str, name: str, *, of_frames: bool = False) -> ConsumerStore:
+        """:param subject: A pattern's name or, for frames with matches, both names."""
+        return ConsumerStore(ConsumerRows(self.sql, subject, name, of_frames=of_frames))
+
+    def watermarks(self, subject: str, name: str, *, of_frames: bool = False) -> Watermarks:
+        return self.consumer(subject, name, of_frames=of_frames).watermarks
 
 
 def open_store(url: sa.URL) -> Store:

@@ -1,4 +1,4 @@
-"""The store's tables. ``migrations`` creates them, and a test holds the two together."""
+"""The tables of caches. ``migrations`` creates them, and a test holds the two together."""
 
 from __future__ import annotations
 
@@ -18,10 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
-    text,
 )
-
-from airflow_provider_patterncache.matching.frame import FRAME_KEY_PREFIX
 
 VERSION_TABLE = "patterncache_version"
 metadata = MetaData()
@@ -121,34 +118,6 @@ locks = Table(
     Column("name", String, primary_key=True),
     Column("holder", String, nullable=False),
     Column("expires_at", UtcTime, nullable=False),
-)
-
-consumers = Table(
-    "patterncache_consumers",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("pattern", String, nullable=False),
-    Column("name", String, nullable=False),
-    Column("dag_id", String),
-    Index("patterncache_consumers_by_name", "pattern", "name", unique=True),
-)
-
-IS_PROGRESS = text(f"substr(key, 1, {len(FRAME_KEY_PREFIX)}) <> '{FRAME_KEY_PREFIX}'")
-"""A finished event frame's watermark stays at its end, and says nothing of lag."""
-
-# Times are microseconds since 1970. `first_start` keeps a first window's start until that window succeeds.
-# Rows lie in the order of their first write, which is that of the matches, so a run rewrites each page once.
-# Clustered by their random keys, every write would touch the whole table.
-watermarks = Table(
-    "patterncache_watermarks",
-    metadata,
-    Column("consumer_id", Integer, primary_key=True),
-    Column("key", String().with_variant(String(collation="C"), "postgresql"), primary_key=True),
-    Column("mark", BigInteger),
-    Column("first_start", BigInteger),
-    Column("claimed_by", String),
-    # Lists a consumer's rows in that order. Being partial, it cannot tempt a planner that is looking up keys.
-    Index("patterncache_watermarks_progress", "consumer_id", sqlite_where=IS_PROGRESS, postgresql_where=IS_PROGRESS),
 )
 
 # The consumer has `base_id`, and the first `done` of the changes from there to `target_id`.

@@ -1,94 +1,86 @@
-"""How far one consumer has read each match of one pattern."""
+"""How far one consumer has read each match, event frame or pair, as users see and change it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from datetime import datetime
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
-from more_itertools import chunked
 
 from airflow_provider_patterncache.basics import clock
+from airflow_provider_patterncache.basics.wording import timestamp
 from airflow_provider_patterncache.exceptions import ConfigurationError
-from airflow_provider_patterncache.store.sql import Sql
-from airflow_provider_patterncache.store.tables import IS_PROGRESS, consumers, locks, watermarks
+from airflow_provider_patterncache.store import consumer_tables as tables
+from airflow_provider_patterncache.store.consumer_rows import ConsumerRows, groups
 
-_AT_A_TIME = 50_000
-CLAIMED_AT_A_TIME = 25_000  # new keys are spread over the whole index, so a small claim costs nearly as much
-
-
-class Claim(NamedTuple):
-    """Where a key stands."""
-
-    mark: datetime | None
-    first_start: datetime
-
-    @property
-    def is_first(self) -> bool:
-        return self.mark is None
-
-    @property
-    def start(self) -> datetime:
-        """Of its next window."""
-        return self.mark or self.first_start
-
-
-_PLACE = (watermarks.c.key, watermarks.c.mark, sa.func.coalesce(watermarks.c.first_start, watermarks.c.mark))
+_CLOCKS_MAY_DIFFER_BY = timedelta(minutes=10)
+_BESIDE_A_WATERMARK = (tables.ledgers, tables.old_stretches, tables.revisions)
 
 
 class Watermarks:
-    """Watermarks by match key. They outlive builds, and are kept while their match is absent."""
+    """Watermarks by key. They outlive builds, and are kept while their match is absent."""
 
-    def __init__(self, sql: Sql, pattern: str, consumer: str) -> None:
-        if not consumer or not consumer.strip():
-            raise ConfigurationError("a consumer needs a name, such as consumer='lake'")
-        self.pattern, self.consumer = pattern, consumer
-        self._sql = sql
-        self._is_consumer = (consumers.c.pattern == pattern) & (consumers.c.name == consumer)
-        self._id = sa.select(consumers.c.id).where(self._is_consumer).scalar_subquery()
-        self._own = watermarks.c.consumer_id == self._id
+    def __init__(self, rows: ConsumerRows) -> None:
+        self.pattern, self.consumer = rows.subject, rows.name
+        self._rows, self._table = rows, rows.by_window
 
     def get(self, keys: Iterable[str] | None = None) -> dict[str, datetime]:
         """The watermarks of these keys, or of all, without the keys that have none."""
-        marked = sa.select(watermarks.c.key, watermarks.c.mark).where(self._own, watermarks.c.mark.is_not(None))
-        queries = [marked] if keys is None else (marked.where(self._among(group)) for group in _groups(keys))
+        table = self._table
+        marked = sa.select(table.c.key, table.c.mark).where(table.c.mark.is_not(None))
         as_time = cache(clock.from_microseconds)
-        with self._sql.read() as connection:
-            return {key: as_time(mark) for query in queries for key, mark in connection.execute(query).all()}
+        with self._rows.sql.read() as connection:
+            found = (connection.execute(marked.where(self._rows.own(table, group))).all() for group in _scopes(keys))
+            return {key: as_time(mark) for rows in found for key, mark in rows}
 
     def behind(self, time: datetime) -> dict[str, datetime]:
-        """Where the keys that have not reached that time stand, those still at their first start included."""
-        place = sa.func.coalesce(watermarks.c.mark, watermarks.c.first_start)
-        wanted = sa.select(watermarks.c.key, place).where(self._own, IS_PROGRESS, place < clock.to_microseconds(time))
+        """Where the unfinished keys that have not reached that time stand, those still at their first start too."""
+        table = self._table
+        place = sa.func.coalesce(table.c.mark, table.c.first_start)
+        unfinished = (
+            table.c.frame.is_not(None) & tables.IS_UNFINISHED if self._rows.of_frames else tables.IN_WRITTEN_ORDER
+        )
+        wanted = sa.select(table.c.key, place).where(
+            self._rows.own(table), unfinished, place < clock.to_microseconds(time)
+        )
         as_time = cache(clock.from_microseconds)
-        with self._sql.read() as connection:
+        with self._rows.sql.read() as connection:
             return {key: as_time(mark) for key, mark in connection.execute(wanted)}
 
     def advance(self, marks: Mapping[str, datetime]) -> None:
         """
         Move watermarks forward, all or none. A time before the stored one changes nothing.
 
-        :raises ConfigurationError: a time has no zone.
+        :raises ConfigurationError: a time has no zone, or is in the future.
         """
-        with self._writing() as connection:
-            self._put(connection, _counts(marks))
+        # By identity, as one time usually serves many keys, and the two passes of a repeated hour compare equal.
+        counts = {identity: _count(time) for identity, time in {id(time): time for time in marks.values()}.items()}
+        with self._rows.writing() as connection:
+            self._rows.advance(connection, self._table, {key: counts[id(time)] for key, time in marks.items()})
 
     def reset(self, keys: Iterable[str] | None = None, to: datetime | None = None) -> int:
         """
         Forget these watermarks, or all, so that their matches start afresh; or set them to a time, even an
         earlier one. Returns how many there were. A run in progress cannot undo it.
         """
-        scopes = [self._own] if keys is None else [self._own & self._among(group) for group in _groups(keys)]
-        if to is None:
-            change: Any = sa.delete(watermarks)
+        rows, table, mark = self._rows, self._table, None if to is None else _count(to)
+        if mark is None and (keys is None or rows.of_frames):
+            change: Any = sa.delete(table)
         else:
-            count = clock.to_microseconds(to)
-            change = sa.update(watermarks).values(mark=count, first_start=count, claimed_by=None)
-        with self._writing() as connection:
-            return sum(connection.execute(change.where(scope)).rowcount for scope in scopes)
+            change = sa.update(table).values(mark=mark, first_start=mark, claimed_by=None)
+            change = change.values(told_end=_kept_if_before(table.c.told_end, mark)) if rows.of_frames else change
+        had_one = sa.func.coalesce(table.c.mark, table.c.first_start).is_not(None)
+        count = 0
+        with rows.writing() as connection:
+            for group in _scopes(keys):
+                count += connection.execute(change.where(rows.own(table, group), had_one)).rowcount
+                for other in (tables.ledgers, tables.old_stretches) if to else _BESIDE_A_WATERMARK:
+                    connection.execute(sa.delete(other).where(rows.own(other, group)))
+            if keys is None:
+                count = max(count, self._reset_the_rest(connection, mark))
+        return count
 
     def carry_over(self, old_key: str, new_key: str) -> datetime:
         """Give a replacement's match the watermark of the match it replaces, unless it is further on."""
@@ -98,83 +90,38 @@ class Watermarks:
         self.advance({new_key: mark})
         return self.get([new_key])[new_key]
 
-    def claim(self, first_starts: Mapping[str, datetime], holder: str) -> dict[str, Claim]:
-        """Take those keys that no living run has. A first start is kept, so that a failure cannot move it."""
-        alive = sa.select(locks.c.holder)
-        free = watermarks.c.claimed_by.is_(None) | watermarks.c.claimed_by.not_in(alive)
-        given = self._sql.pairs(_counts(first_starts))
-        rows = sa.select(self._id, given.c.key, given.c.value, sa.literal(holder)).where(sa.true())
-        put = self._sql.insert(watermarks).from_select(["consumer_id", "key", "first_start", "claimed_by"], rows)
-        take = put.on_conflict_do_update(index_elements=watermarks.primary_key, set_={"claimed_by": holder}, where=free)
-        with self._writing() as connection:
-            connection.execute(sa.delete(locks).where(locks.c.expires_at < clock.now()))
-            return _claims(connection.execute(take.returning(*_PLACE)).all())
+    def release(self) -> None:
+        """Let the next job that uses this consumer's name take it over, with its watermarks."""
+        with self._rows.writing() as connection:
+            connection.execute(sa.update(tables.consumers).where(self._rows.is_consumer).values(owner=None))
 
-    def places(self, keys: Iterable[str]) -> dict[str, Claim]:
-        """What ``claim`` would return, without claiming."""
-        with self._sql.read() as connection:
-            return _claims(connection.execute(sa.select(*_PLACE).where(self._own, self._among(keys))).all())
-
-    def advance_claimed(self, marks: Mapping[str, datetime], holder: str) -> None:
-        """``advance``, for those keys that the holder still has."""
-        with self._writing() as connection:
-            self._put(connection, _counts(marks), holder)
-
-    def enrol(self, dag_id: str | None) -> None:
-        """Note the consumer, and its DAG."""
-        with self._writing() as connection:
-            if dag_id:
-                connection.execute(sa.update(consumers).where(self._is_consumer).values(dag_id=dag_id))
-
-    def _put(self, connection: sa.Connection, counts: dict[str, int], holder: str | None = None) -> None:
-        for group in _groups(sorted(counts)):  # in the order of the index, which is much quicker to fill
-            given = self._sql.pairs({key: counts[key] for key in group})
-            # A lookup per key: as a join, PostgreSQL plans it badly while the table is too new to have statistics.
-            claimant = sa.select(watermarks.c.claimed_by).where(self._own, watermarks.c.key == given.c.key)
-            held = claimant.scalar_subquery() == holder
-            # Even with no holder, as SQLite needs a WHERE to tell ON CONFLICT from a join's ON.
-            rows = sa.select(self._id, given.c.key, given.c.value).where(held if holder else sa.true())
-            put = self._sql.insert(watermarks).from_select(["consumer_id", "key", "mark"], rows)
-            later = watermarks.c.mark.is_(None) | (watermarks.c.mark < put.excluded.mark)
-            connection.execute(
-                put.on_conflict_do_update(
-                    index_elements=watermarks.primary_key, set_={"mark": put.excluded.mark}, where=later
-                )
-            )
-
-    def _among(self, keys: Iterable[str]) -> sa.ColumnElement[bool]:
-        return watermarks.c.key.in_(sa.select(self._sql.pairs(dict.fromkeys(keys, 0)).c.key))
-
-    @contextmanager
-    def _writing(self) -> Iterator[sa.Connection]:
-        """One writer per consumer at a time, so that two bulk writes cannot deadlock."""
-        lock = sa.select(consumers.c.id).where(self._is_consumer).with_for_update()
-        with self._sql.write() as connection:
-            if connection.scalar(lock) is None:
-                new = self._sql.insert(consumers).values(pattern=self.pattern, name=self.consumer)
-                connection.execute(new.on_conflict_do_nothing())
-                connection.execute(lock)
-            yield connection
+    def _reset_the_rest(self, connection: sa.Connection, mark: int | None) -> int:
+        """What belongs to the consumer as a whole. Returns how many searches for frames there were."""
+        rows, searches = self._rows, tables.frame_searches
+        if mark is not None:
+            moved = sa.update(searches).where(rows.own(searches)).values(mark=mark, first_start=mark, oldest=None)
+            return connection.execute(moved).rowcount
+        afresh = dict.fromkeys(("start", "first_start", "build_id", "listed_at", "server"))
+        connection.execute(sa.update(tables.consumers).where(rows.is_consumer).values(afresh))
+        for table in (tables.watermarks, tables.departures):
+            connection.execute(sa.delete(table).where(rows.own(table)))
+        return connection.execute(sa.delete(searches).where(rows.own(searches))).rowcount
 
 
-def consumer_names(sql: Sql, pattern: str) -> list[str]:
-    with sql.read() as connection:
-        return list(connection.scalars(sa.select(consumers.c.name).filter_by(pattern=pattern).order_by("name")))
+def _scopes(keys: Iterable[str] | None) -> Iterable[list[str] | None]:
+    return [None] if keys is None else groups(keys)
 
 
-def _claims(rows: Iterable[Any]) -> dict[str, Claim]:
-    as_time = cache(clock.from_microseconds)
-    return {key: Claim(None if mark is None else as_time(mark), as_time(first)) for key, mark, first in rows}
+def _kept_if_before(end: sa.ColumnElement[int], mark: int | None) -> sa.ColumnElement[int]:
+    return sa.case((end <= mark, end), else_=None)
 
 
-def _counts(times: Mapping[str, datetime]) -> dict[str, int]:
-    # By identity, as one time usually serves many keys, and the two passes of a repeated hour compare equal.
-    counts = {id(time): time for time in times.values()}
-    micros = {identity: clock.to_microseconds(time) for identity, time in counts.items()}
-    return {key: micros[id(time)] for key, time in times.items()}
-
-
-def _groups(keys: Iterable[str]) -> Iterator[list[str]]:
-    if isinstance(keys, str):
-        raise ConfigurationError("give a list of keys, such as [match.key]")
-    return chunked(keys, _AT_A_TIME)
+def _count(time: datetime) -> int:
+    count = clock.to_microseconds(time)
+    if count > clock.to_microseconds(clock.now() + _CLOCKS_MAY_DIFFER_BY):
+        raise ConfigurationError(f"{time.isoformat()} is in the future, so values yet to come would be skipped")
+    if count < 0:
+        raise ConfigurationError(
+            f"{time.isoformat()} is before {timestamp(clock.from_microseconds(0))}, where PI's times begin"
+        )
+    return count

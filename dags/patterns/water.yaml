@@ -11,6 +11,26 @@ patterns:
         attributes: {flow: Flow, limit: {path: Flow|High, value: true}}
     cache:
       every: 6 hours
+    loads:
+      raw:
+        every: 5 min
+        start: 10 minutes
+        to: {table: pump_raw, conn_id: warehouse}
+      ten_minutes:
+        every: 10 min
+        start: 1 hour
+        read: {kind: summary, of: [average, maximum], step: 10 minutes}
+        to: {table: pump_ten_minutes, conn_id: warehouse}
+        max_tasks: 1
+      runs:
+        every: 15 min
+        start: 1 day
+        frames: pump_runs
+        referencing: pump
+        attributes: [pump__flow]
+        read: {kind: summary, of: [average, total]}
+        to: {table: pump_run_report, conn_id: warehouse}
+        max_tasks: 1
 
   critical_pumps:
     description: The first critical pumps of the first site, each with its motor if it has one.

@@ -31,7 +31,6 @@ def test_rows_begin_and_end_with_their_builds(hook, plant, export, destination):
     ]
 
 
-@pytest.mark.xfail(strict=True, reason="purge does not yet ask awaited_by_history")
 @only("sqlite")
 def test_builds_between_two_exports_are_kept_for_it_and_then_purged(
     both_stores, hook, store, plant, export, destination

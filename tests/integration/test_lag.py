@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from airflow_provider_patterncache import TimeFramePattern
 from airflow_provider_patterncache.consuming.lag import lags
-from airflow_provider_patterncache.store.tables import IS_PROGRESS, watermarks
+from airflow_provider_patterncache.store.consumer_tables import IN_WRITTEN_ORDER, watermarks
 from tests.support.patterns import DATABASE, pumps
 
 NOON = datetime(2020, 6, 1, 12, tzinfo=UTC)
@@ -33,7 +33,7 @@ def test_finished_frames_do_not_count_as_behind(both_stores, hook):
 
 
 def test_the_migration_indexes_the_very_condition_that_lag_asks_for(store):
-    wanted = sa.select(watermarks.c.mark).where(sa.text("consumer_id = 1"), IS_PROGRESS)
+    wanted = sa.select(watermarks.c.mark).where(sa.text("consumer_id = 1"), IN_WRITTEN_ORDER)
     with store.sql.read() as connection:
         plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {wanted}").one()
-    assert "patterncache_watermarks_progress" in plan.detail
+    assert "patterncache_watermarks_in_order" in plan.detail

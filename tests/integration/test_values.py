@@ -28,7 +28,7 @@ def read(hook, wanted=FLOWS, start=START, end=END):
 def test_a_window_holds_its_start_and_not_its_end_to_100_nanoseconds(hook, sim, plant, variant):
     sim.behaviour = VARIANTS.get(variant, Behaviour())
     times = ["2019-12-31T23:59:59.9999999Z", "2020-01-01T00:00:00Z", "2020-01-01T00:00:00.0000001Z",
-             "2020-01-01T00:59:59.9999999Z", "2020-01-01T01:00:00Z"]  # fmt: skip
+             "2020-01-01T00:59:59.9999999Z", "2020-01-01T01:00:00Z", "2020-01-02T00:00:00Z"]  # fmt: skip
     for value, time in enumerate(times):
         plant.record(pump(2), "Flow", time, value)
     records = list(read(hook))

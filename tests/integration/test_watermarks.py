@@ -12,13 +12,13 @@ import pytest
 
 from airflow_provider_patterncache import MatchesFailedError
 from airflow_provider_patterncache.basics import clock
-from airflow_provider_patterncache.consuming.consume import consume
-from airflow_provider_patterncache.consuming.pin import pin
 from airflow_provider_patterncache.environment.settings import find_job
 from airflow_provider_patterncache.exceptions import ConfigurationError, LockLostError
-from airflow_provider_patterncache.simulator import Fault, Plant, Point
+from airflow_provider_patterncache.simulator import Fault, Plant, Point, generate_plant
+from tests.support.consumers import consume_slice, pin_now
 from tests.support.patterns import CACHED, pump, pump_weather, pumps
 from tests.support.processes import die, run_until_killed
+from tests.support.servers import eventually
 
 pytestmark = pytest.mark.usefixtures("both_stores")
 
@@ -51,6 +51,27 @@ def test_a_time_with_no_zone_is_refused_and_nothing_is_written(hook):
     assert marks.get() == {}
 
 
+@pytest.mark.parametrize(("time", "said"), [(NOON.replace(year=2099), "future"), (NOON.replace(year=1), "before 1970")])
+def test_a_time_that_would_stop_a_match_for_good_is_refused(hook, time, said):
+    marks = hook.watermarks(pumps(), "lake")
+    for change in (lambda: marks.advance({"a": NOON, "b": time}), lambda: marks.reset(to=time)):
+        with pytest.raises(ConfigurationError, match=said):
+            change()
+    assert marks.get() == {}
+
+
+def test_a_match_that_is_reset_starts_afresh_and_the_others_go_on(hook, frozen):
+    run(hook, lambda: None)
+    marks, key, starts = hook.watermarks(pumps(), "lake"), next(hook.matches(pumps())).key, {}
+    now = frozen(days=3)
+    assert marks.reset([key, "unknown"]) == 1
+    run(hook, lambda window: starts.update({window.key: window.start}))
+    assert (starts.pop(key), set(starts.values())) == (now - timedelta(hours=1), {now - timedelta(days=3)})
+    assert marks.reset() == 20
+    run(hook, lambda window: starts.update({window.key: window.start}))
+    assert set(starts.values()) == {now - timedelta(hours=1)}
+
+
 def test_watermarks_in_bulk(hook):
     marks, times = hook.watermarks(pumps(), "lake"), {f"k'\"{n}": NOON + timedelta(seconds=n) for n in range(60_000)}
     marks.advance(times)
@@ -70,7 +91,10 @@ def test_windows_follow_on_from_a_fixed_first_start(hook, travel):
 @pytest.mark.parametrize(
     ("settings", "said"),
     [({}, "'start' is missing"), ({"start": "2027-01-01"}, "needs a time zone"), ({"start": "1h", "lag": 5}, "unit"),
-     ({"start": "01/02/2027"}, "year first"), ({"start": "1h", "referencing": "pump"}, "needs both")],
+     ({"start": "01/02/2027"}, "year first"), ({"start": "1h", "referencing": "pump"}, "needs both"),
+     ({"start": timedelta(hours=-1)}, "cannot be negative"), ({"start": "0001-01-01T00:00Z"}, "from 1970 on"),
+     ({"start": "1h", "attributes": []}, "attributes: expected at least one"),
+     ({"start": "1h", "when": "closed"}, "needs event frames")],
 )  # fmt: skip
 def test_the_first_start_is_a_required_choice(hook, settings, said):
     with pytest.raises(ConfigurationError, match=said):
@@ -95,12 +119,12 @@ def test_one_failing_match_holds_back_no_other_and_a_retry_does_only_what_is_lef
         if match["pump"].id in broken:
             raise RuntimeError("no luck")
 
-    (share,) = pin(hook.get_conn(), job, clock.now(), 1)
+    (only,) = pin_now(hook, job, 1)
     with pytest.raises(MatchesFailedError, match=r"1 failed(?s:.*)Pump 0003: RuntimeError: no luck"):
-        consume(hook.get_conn(), job, share, load, {})
+        consume_slice(hook, job, only, load)
     assert len(hook.watermarks(pumps(), "lake").get()) == 19
     broken.clear()
-    assert consume(hook.get_conn(), job, share, load, {}) == (1, 19)
+    assert consume_slice(hook, job, only, load) == (1, 19)
     assert called[20:] == [called[2]]
 
 
@@ -134,17 +158,17 @@ def test_a_long_catch_up_goes_in_steps(hook):
 
 
 @pytest.mark.parametrize("cache", [CACHED, None])
-def test_shares_cover_one_pinned_list_and_af_is_searched_at_most_once(hook, sim, plant, cache):
+def test_slices_cover_one_pinned_list_and_af_is_searched_at_most_once(hook, sim, plant, cache):
     hook.build(pumps())
     job, seen = find_job(pumps(cache), {"consumer": "lake", "start": "1h", "chunk_size": 4, "max_tasks": 3}), []
-    shares = pin(hook.get_conn(), job, clock.now(), 1024)
+    slices = pin_now(hook, job, 1024)
     expected = [match.key for match in hook.matches(pumps())]
     plant.add_element(pump(0), template="Pump")
     hook.build(pumps())
     sim.reset_stats()
-    for share in shares:
-        consume(hook.get_conn(), job, share, lambda match: seen.append(match.key), {})
-    assert (len(shares), seen, sim.stats.requests) == (3, expected, 0)
+    for each in slices:
+        consume_slice(hook, job, each, lambda match: seen.append(match.key))
+    assert (len(slices), seen, sim.stats.requests) == (3, expected, 0)
 
 
 def test_watermarks_follow_keys_through_inserts_renames_absence_purges_and_the_cache_being_off(hook, plant, store):
@@ -178,27 +202,33 @@ def test_overlapping_runs_never_process_the_same_window(hook):
     assert len({window.key for window in seen}) == 20
 
 
-def test_after_a_kill_the_next_run_does_what_is_left(hook, short_locks, monkeypatch):
-    monkeypatch.setattr("airflow_provider_patterncache.consuming.consume._MOST_SECONDS_UNWRITTEN", 0)
+def test_a_kill_during_a_slow_call_keeps_the_quick_calls_before_it(hook, sim, travel):
+    sim.plant = generate_plant(1, 40)
     hook.build(pumps())
-    run_until_killed(lambda: run(type(hook)(), lambda match: match["pump"].name == "Pump 0006" and die(), start=NOON))
+
+    def slow_at_the_end(match):
+        if match["pump"].name == "Pump 0040":
+            eventually(lambda: len(type(hook)().watermarks(pumps(), "lake").get()) == 39, seconds=10)
+            die()
+
+    run_until_killed(lambda: run(type(hook)(), slow_at_the_end, start=NOON))
+    travel(minutes=1)  # its claim lapses
     starts = []
     run(hook, lambda window: starts.append(window.start == NOON), start=NOON)
-    assert starts == [False] * 5 + [True] * 15
+    assert starts == [False] * 39 + [True]
 
 
-def test_a_run_that_lost_its_claim_stops(hook, short_locks, travel, monkeypatch):
-    monkeypatch.setattr("airflow_provider_patterncache.store.locks.Lock._keep", lambda *_: None)  # as if frozen
+def test_a_run_that_lost_its_claim_stops(hook, travel):
     calls = []
 
-    def freeze():
-        calls.append("frozen")
-        threading.Event().wait(2.1)
+    def cut_off():
+        calls.append("cut off")
+        travel(minutes=1)
         run(hook, lambda: calls.append("other"))
 
     with pytest.raises(LockLostError):
-        run(hook, freeze)
-    assert Counter(calls) == {"frozen": 1, "other": 20}
+        run(hook, cut_off)
+    assert Counter(calls) == {"cut off": 1, "other": 20}
 
 
 def test_a_reset_is_not_undone_by_a_run_in_progress(hook):

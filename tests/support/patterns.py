@@ -1,9 +1,12 @@
 """Patterns and elements that many tests use, over the generated plant."""
 
+from datetime import UTC, datetime
+
 from airflow_provider_patterncache import Pattern
 
 DATABASE = r"\\AF01\Water"
 HALL = r"North\Site 001\Pump Hall"
+MONDAY = datetime(2026, 6, 1, tzinfo=UTC)
 CACHED = {"every": "6 hours", "chunk_size": 6}
 
 

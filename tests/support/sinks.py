@@ -179,11 +179,9 @@ def sink(destination, sink_for):
 @pytest.fixture
 def export(hook):
     """Exports a pattern to a destination, or to wherever the keywords say."""
-    from airflow_provider_patterncache.environment.export import export
 
-    def run(pattern, destination=None, *, mode="auto", **given):
+    def run(pattern, destination=None, **given):
         where = destination.target.model_dump() if destination else {}
-        unset = dict.fromkeys(("path", "format", "conn_id", "table"))
-        return export(hook.get_conn(), pattern, mode, **{**unset, **where, **given})
+        return hook.export(pattern, **{**where, **given})
 
     return run

@@ -12,6 +12,7 @@ from pathlib import Path
 from airflow_provider_patterncache.basics.wording import listed
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.output import Output
+from airflow_provider_patterncache.consuming.load_checks import all_problems
 from airflow_provider_patterncache.definitions.fields import split_database
 from airflow_provider_patterncache.definitions.loading import AnyPattern, Patterns, definitions_schema
 from airflow_provider_patterncache.definitions.pattern import Pattern
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def validate(args: Namespace, output: Output) -> int:
     patterns = inputs.definitions(args)
-    problems = [problem for error in patterns.errors.values() for problem in error.problems]
+    problems = all_problems(patterns)
     if args.from_xml:
         problems += _against_export(patterns, args.from_xml)
     if patterns or not output.for_people:

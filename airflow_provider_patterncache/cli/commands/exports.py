@@ -9,6 +9,7 @@ from airflow_provider_patterncache.caching.feed import read_changes
 from airflow_provider_patterncache.cli import inputs
 from airflow_provider_patterncache.cli.commands.matches import readable
 from airflow_provider_patterncache.cli.output import Output
+from airflow_provider_patterncache.environment.export import Export
 from airflow_provider_patterncache.environment.export import export as write_export
 from airflow_provider_patterncache.matching.changes import DatedChange
 from airflow_provider_patterncache.matching.columns import Column, column_name
@@ -17,8 +18,8 @@ log = logging.getLogger(__name__)
 
 
 def export(args: Namespace, output: Output) -> None:
-    destination = {name: getattr(args, name) for name in ("path", "format", "conn_id", "table", "delta", "history")}
-    count = write_export(inputs.resources(), inputs.named_pattern(args), args.mode, **destination)
+    wanted = Export(*(getattr(args, name) for name in Export._fields))
+    count = write_export(inputs.resources(), inputs.definitions(args)[args.name], args.mode, wanted)
     log.info("%s %d rows to %s", "added" if args.history else "wrote", count, args.path or args.table or args.delta)
 
 

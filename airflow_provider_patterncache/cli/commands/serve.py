@@ -32,6 +32,7 @@ def demo(args: Namespace, output: Output) -> int:
         airflow = examples.airflow
         output.text(f"Airflow:   {airflow.url}\nLogin:     admin / {airflow.passwords['admin']}")
         output.text(f"Caches:    {airflow.url}/plugin/patterncache\nSimulator: {examples.simulator.url}")
+        output.text(f"Tables:    {examples.warehouse}")
         log.info("Press Ctrl-C to stop it all.")
         with suppress(KeyboardInterrupt):
             airflow.wait_for("Ctrl-C", lambda: False, seconds=float("inf"))

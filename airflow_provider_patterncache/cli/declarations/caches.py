@@ -2,6 +2,7 @@
 
 from airflow_provider_patterncache.cli.declarations.options import (
     ANY_NAME,
+    FRAME_TIMES,
     FROM_XML,
     MODE,
     NAME,
@@ -17,6 +18,7 @@ COMMANDS = (
         option("--limit", type=number(0, 10**9), default=10, metavar="N", help="default: 10"),
         switch("--live", "ask AF even if there is a cache"),
         FROM_XML,
+        *FRAME_TIMES,
     )),
     Command("build", "matches", "Build a cache, without a scheduler", (
         NAME,

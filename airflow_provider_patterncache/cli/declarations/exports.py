@@ -1,6 +1,14 @@
 """Commands that hand matches on."""
 
-from airflow_provider_patterncache.cli.declarations.options import MODE, NAME, Command, number, option, switch
+from airflow_provider_patterncache.cli.declarations.options import (
+    FRAME_TIMES,
+    MODE,
+    NAME,
+    Command,
+    number,
+    option,
+    switch,
+)
 
 COMMANDS = (
     Command("export", "exports", "Write the flat rows to a file, a SQL table or a Delta table", (
@@ -12,6 +20,7 @@ COMMANDS = (
         option("--conn-id", help="the connection to the table's server, or to the object storage"),
         switch("--history", "keep every version of each row in the table, with valid_from and valid_to"),
         MODE,
+        *FRAME_TIMES,
     )),
     Command("changes", "exports", "Print one page of the net changes since a consumer's bookmark", (
         NAME,

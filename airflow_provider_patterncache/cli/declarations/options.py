@@ -45,6 +45,10 @@ NAME = option("name", metavar="NAME", help="a pattern")
 ANY_NAME = option("name", metavar="NAME", nargs="?", help="a pattern (default: all)")
 MODE = option("--mode", choices=["auto", "read", "live"], default="auto", help="read: a build must exist")
 FROM_XML = option("--from-xml", metavar="FILE", help="ask an AF XML export in place of the server")
+FRAME_TIMES = (
+    option("--from", dest="start", metavar="TIME", help="for event frames (default: 7 days ago)"),
+    option("--to", dest="end", metavar="TIME", help="for event frames (default: now)"),
+)
 PORT = number(0, 65_535)
 WHICH_DATABASE = (
     option("--database", metavar="PATH", help=r"such as '\\AF01\Water' (default: the only one)"),

@@ -1,12 +1,123 @@
 """Each kind of a consumer's state gets a table of its own."""
 
+from typing import Any
+
+import sqlalchemy as sa
 from alembic import op
 
 revision = "0002"
 down_revision = "0001"
+
+_KEY = sa.String().with_variant(sa.String(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
     op.execute("ALTER TABLE patterncache_builds RENAME COLUMN source TO endpoint")
     op.execute("ALTER TABLE patterncache_builds RENAME COLUMN revision TO edition")
     op.execute("ALTER TABLE patterncache_caches RENAME COLUMN announced_revision TO announced_edition")
+    _widen_consumers()
+    _create_tables()
+    _move_frames_out_of_watermarks()
+    _drop_builds_of_frames()
+
+
+def _widen_consumers() -> None:
+    columns: tuple[sa.Column[Any], ...] = (
+        *(sa.Column(name, sa.String()) for name in ("owner", "start", "build_id", "server")),
+        *_times("first_start", "listed_at"),
+        sa.Column("destination", sa.Text()),
+        *(
+            sa.Column(name, sa.BigInteger(), nullable=False, server_default="0")
+            for name in ("writes", "announced_writes")
+        ),
+    )
+    for column in columns:
+        op.add_column("patterncache_consumers", column)
+
+
+def _create_tables() -> None:
+    _create_by_key("frame_searches", *_times("mark", "first_start", "oldest"))
+    _create_by_key(
+        "frame_watermarks",
+        *_times("mark", "first_start", "told_end", "frame_start", "frame_end"),
+        sa.Column("claimed_by", sa.String()),
+        sa.Column("match_key", _KEY),
+        sa.Column("frame", sa.LargeBinary()),
+        sa.Column("deleted", sa.Boolean()),
+    )
+    op.create_index(
+        "patterncache_frame_watermarks_by_match", "patterncache_frame_watermarks", ["consumer_id", "match_key"]
+    )
+    _create_by_key("ledgers", sa.Column("data", sa.LargeBinary(), nullable=False), *_times("due_at"))
+    _create_by_key("old_stretches", sa.Column("data", sa.LargeBinary(), nullable=False))
+    _create_by_key("departures", sa.Column("elements", sa.Text(), nullable=False))
+    op.create_table(
+        "patterncache_revisions",
+        sa.Column("consumer_id", sa.Integer(), nullable=False),
+        sa.Column("key", _KEY, nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("stop", sa.BigInteger(), nullable=False),
+        sa.Column("claimed_by", sa.String()),
+    )
+    op.create_index("patterncache_revisions_by_key", "patterncache_revisions", ["consumer_id", "key"])
+    op.drop_index("patterncache_watermarks_progress", "patterncache_watermarks")
+    always = sa.text("key <> ''")
+    op.create_index(
+        "patterncache_watermarks_in_order",
+        "patterncache_watermarks",
+        ["consumer_id"],
+        sqlite_where=always,
+        postgresql_where=always,
+    )
+    if op.get_bind().dialect.name == "postgresql":
+        for table in ("ledgers", "frame_searches"):  # room for each row's next version on its own page
+            op.execute(f"ALTER TABLE patterncache_{table} SET (fillfactor = 45)")
+
+
+def _move_frames_out_of_watermarks() -> None:
+    """
+    Format 0001 told them apart by the key: ``f1...`` for a frame, ``f1...-end`` once its late end was told, and
+    ``search``, or a match's key under ``pattern+frames``, for how far frames had been searched for.
+    """
+    is_frame = "w.key LIKE 'f1%' AND length(w.key) = 34"
+    is_end = "w.key LIKE 'f1%-end' AND length(w.key) = 38"
+    of_pairs = "w.consumer_id IN (SELECT id FROM patterncache_consumers WHERE pattern LIKE '%+%')"
+    is_search = f"((w.key = 'search' AND w.first_start IS NOT NULL) OR ({of_pairs} AND w.key LIKE 'k1%'))"
+    op.execute(f"""
+        INSERT INTO patterncache_frame_watermarks (consumer_id, key, mark, first_start, told_end)
+        SELECT w.consumer_id, w.key, w.mark, w.first_start, coalesce(ending.mark, w.mark)
+        FROM patterncache_watermarks w
+        LEFT JOIN patterncache_watermarks ending ON ending.consumer_id = w.consumer_id AND ending.key = w.key || '-end'
+        WHERE {is_frame}
+    """)
+    op.execute(f"""
+        INSERT INTO patterncache_frame_searches (consumer_id, key, mark, first_start)
+        SELECT w.consumer_id, CASE WHEN w.key = 'search' THEN '' ELSE w.key END, w.mark, w.first_start
+        FROM patterncache_watermarks w WHERE {is_search}
+    """)
+    op.execute(f"DELETE FROM patterncache_watermarks AS w WHERE ({is_frame}) OR ({is_end}) OR {is_search}")
+
+
+def _drop_builds_of_frames() -> None:
+    """Each held the frames of one run."""
+    of_frames = """outcome = 'staged' AND definition NOT LIKE '%"roles"%'"""
+    op.execute(
+        f"DELETE FROM patterncache_leases WHERE build_id IN (SELECT id FROM patterncache_builds WHERE {of_frames})"
+    )
+    op.execute("DELETE FROM patterncache_parts WHERE kind = 'frames'")
+    op.execute(f"DELETE FROM patterncache_builds WHERE {of_frames}")
+    op.execute("DELETE FROM patterncache_blobs WHERE pattern NOT IN (SELECT pattern FROM patterncache_builds)")
+
+
+def _times(*names: str) -> list[sa.Column[int]]:
+    return [sa.Column(name, sa.BigInteger()) for name in names]
+
+
+def _create_by_key(name: str, *columns: sa.Column[Any]) -> None:
+    op.create_table(
+        f"patterncache_{name}",
+        sa.Column("consumer_id", sa.Integer(), nullable=False),
+        sa.Column("key", _KEY, nullable=False),
+        *columns,
+        sa.PrimaryKeyConstraint("consumer_id", "key"),
+    )

@@ -1,0 +1,153 @@
+"""
+Comparing what was delivered with what PI holds now.
+
+PI's count and total clear most of it. What they leave in doubt is read again, and only a difference in the
+values themselves becomes a revision. So a server that counts in some other way costs time, never correctness.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from airflow_provider_patterncache.consuming.calls import Calls
+from airflow_provider_patterncache.consuming.context import RunContext
+from airflow_provider_patterncache.consuming.paced import read_paced
+from airflow_provider_patterncache.consuming.tracks import Track
+from airflow_provider_patterncache.definitions.reading import Recorded
+from airflow_provider_patterncache.matching.match import Attribute
+from airflow_provider_patterncache.planning.checks import aged_until, checks_due
+from airflow_provider_patterncache.planning.history import StreamHistory
+from airflow_provider_patterncache.planning.ledger import Ledger
+from airflow_provider_patterncache.planning.pace import Pace
+from airflow_provider_patterncache.planning.spans import Span, union, without
+from airflow_provider_patterncache.planning.stretches import Stretch, added_up, differences, overlapping, widened
+from airflow_provider_patterncache.values.kinds import holds_numbers, is_point
+from airflow_provider_patterncache.values.probes import count_events
+from airflow_provider_patterncache.values.reader import Reader
+from airflow_provider_patterncache.values.streams import Stream
+
+_PRECISION, _SINGLE_PRECISION = 1e-12, 1e-7
+
+
+@dataclass(eq=False)
+class _Audited:
+    """One stream of one track."""
+
+    track: Track
+    ledger: Ledger
+    stream: Stream
+    attribute: Attribute
+    history: StreamHistory
+    reached: int = 0
+    """How far its first doubt has been read."""
+    found: list[Stretch] = field(default_factory=list)
+
+
+class Audit:
+    def __init__(self, run: RunContext, reader: Reader, calls: Calls) -> None:
+        self._reader, self._calls, self._planner = reader, calls, run.planner
+        self._look_back = run.look_back or 0
+        self._is_recorded = isinstance(reader.way, Recorded)
+        # A step is as old as its end.
+        self._delay = 0 if self._is_recorded else run.planner.grid.step
+        self._now = run.until
+
+    def run(self, streams: Mapping[Track, Sequence[Stream]]) -> None:
+        """Do the checks that are due, settle the doubts, and add what differs to each track's revisions."""
+        ledgers = {}
+        for track, own in streams.items():
+            if faults := [f"{stream.name} could not be read: {stream.fault}" for stream in own if stream.fault]:
+                self._calls.fail(track, faults[0])
+            elif track.progress.ledger:
+                self._planner.revise(track.progress, [], track.frame)
+                ledgers[track] = track.progress.ledger
+        audited = [
+            _Audited(track, ledger, stream, stream.attribute, ledger.streams[stream.name])
+            for track, ledger in ledgers.items()
+            for stream in streams[track]
+            if stream.attribute
+        ]
+        self._check(audited)
+        self._settle([each for each in audited if each.history.doubts])
+        keep_from = aged_until(self._now - self._delay, self._look_back)
+        for ledger in ledgers.values():
+            ledger.age(self._now, keep_from, join=not self._planner.whole_windows)
+
+    def _check(self, audited: Sequence[_Audited]) -> None:
+        to_count = []
+        for each in audited:
+            for span, is_last in self._due(each):
+                # A count cannot see an edited state or text, nor a formula that PI summarises otherwise.
+                is_thorough = holds_numbers(each.attribute) and is_point(each.attribute)
+                if self._is_recorded and (is_thorough or not is_last):
+                    to_count.append((each, span))
+                else:
+                    each.history.doubt(span)
+        tallies = count_events(self._reader.requester, [(each.attribute, span) for each, span in to_count])
+        self._reader.raise_outage()
+        for each, span in to_count:
+            tally = tallies.get((each.attribute.web_id, span))
+            precision = _SINGLE_PRECISION if each.attribute.type == "Single" else _PRECISION
+            if tally is None or not each.history.agrees(span, *tally, precision):
+                each.history.doubt(span)
+
+    def _due(self, each: _Audited) -> Iterator[tuple[Span, bool]]:
+        ledger, grid = each.ledger, self._planner.grid
+        for check in checks_due(ledger.checked_at - self._delay, self._now - self._delay, self._look_back):
+            steps = Span(grid.ceil(check.span.start), grid.ceil(check.span.end))
+            if span := steps.within(grid.ceil(max(ledger.kept_from, each.history.since)), ledger.until):
+                for part in without([widened(span, each.history.stretches)], *each.track.progress.revisions):
+                    yield part, check.is_last
+
+    def _settle(self, doubtful: Sequence[_Audited]) -> None:
+        for each in doubtful:
+            each.history.doubts = self._readable(each)
+            each.reached = 0
+
+        def plan() -> dict[_Audited, Span]:
+            waiting = (each for each in doubtful if each.history.doubts and each.track.key not in self._calls.failures)
+            return {
+                each: Span(max(each.reached, each.history.doubts[0].start), each.history.doubts[0].end)
+                for each in waiting
+            }
+
+        differing: dict[Track, list[Span]] = {}
+        whole = self._planner.whole_windows
+        try:
+            for portions in read_paced(
+                self._reader, Pace(self._planner.grid, can_cut=not whole), plan, lambda each: [each.stream]
+            ):
+                for each, portion in portions.items():
+                    if portion.fault:
+                        self._calls.fail(each.track, portion.fault)
+                        continue
+                    doubt, delivered = (
+                        each.history.doubts[0],
+                        overlapping(each.history.stretches, each.history.doubts[0]),
+                    )
+                    edges = [edge for stretch in delivered for edge in (stretch.start, stretch.end)]
+                    each.found += portion.cursors[0][1].stretches(portion.span.end, edges)
+                    each.reached = portion.span.end
+                    if each.reached == doubt.end:
+                        found = [added_up(each.found, doubt)] if whole and delivered else each.found
+                        differing.setdefault(each.track, []).extend(differences(delivered, found))
+                        each.history.doubts, each.found = each.history.doubts[1:], []
+        finally:
+            for track, spans in differing.items():
+                self._planner.revise(track.progress, spans, track.frame)
+
+    def _readable(self, each: _Audited) -> list[Span]:
+        """Its doubts as spans that can be compared: of whole stretches and steps, and not coming again anyway."""
+        stretches, grid = each.history.stretches, self._planner.grid
+        if self._planner.whole_windows:
+            touched = {
+                Span(found.start, found.end) for doubt in each.history.doubts for found in overlapping(stretches, doubt)
+            }
+            spans = sorted(touched)
+        else:
+            spans = union(grid.around(widened(grid.around(doubt), stretches)) for doubt in each.history.doubts)
+        delivered = [
+            span.within(span.start, each.ledger.until) for span in without(spans, *each.track.progress.revisions)
+        ]
+        return [span for span in delivered if span]

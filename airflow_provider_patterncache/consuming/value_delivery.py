@@ -1,0 +1,123 @@
+"""Giving a consumer's function its windows with their values, and keeping a ledger of what it was given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from statistics import median_low
+
+from more_itertools import constrained_batches
+
+from airflow_provider_patterncache.consuming.audit import Audit
+from airflow_provider_patterncache.consuming.calls import Calls, Hold
+from airflow_provider_patterncache.consuming.context import RunContext
+from airflow_provider_patterncache.consuming.delivery import Delivery, Plan
+from airflow_provider_patterncache.consuming.ledgers import observe, open_ledger
+from airflow_provider_patterncache.consuming.paced import STREAMS_AT_A_TIME, in_calls, read_paced
+from airflow_provider_patterncache.consuming.tracks import Track
+from airflow_provider_patterncache.planning.pace import Pace
+from airflow_provider_patterncache.planning.spans import Span
+from airflow_provider_patterncache.values.reader import Portion, Reader
+from airflow_provider_patterncache.values.streams import Stream, StreamChoice
+from airflow_provider_patterncache.values.values import Values
+
+
+class ValueDelivery(Delivery):
+    """:param listed_at: When the search for the run's matches began."""
+
+    def __init__(self, run: RunContext, calls: Calls, reader: Reader, choice: StreamChoice, listed_at: int) -> None:
+        super().__init__(run, calls)
+        self.claimed_at_a_time = run.job.chunk_size
+        self.keeps_ledgers = run.look_back is not None
+        self._reader, self._choice, self._listed_at = reader, choice, listed_at
+        self._streams: dict[Track, list[Stream]] = {}
+        self._first_reach: dict[str, int] = {}
+        """By key, how long a first window was that had to be cut short."""
+
+    def chunks(self, tracks: list[Track]) -> Iterator[list[Track]]:
+        sized = ((track, self._choice.of(track.match) if track.match else []) for track in tracks)
+        for batch in constrained_batches(sized, STREAMS_AT_A_TIME, get_len=lambda pair: len(pair[1]), strict=False):
+            self._streams = {track: [] if track.deleted else streams for track, streams in batch}
+            for track, streams in self._streams.items() if self.keeps_ledgers else ():
+                open_ledger(self._run, track, streams, self._listed_at)
+            yield list(self._streams)
+
+    def deliver_fresh(self, tracks: list[Track], hold: Hold) -> None:
+        planned = self._planned(tracks, self.fresh)
+        self._watch([track for track in tracks if track not in planned], hold)
+        once = iter([planned, {}])
+        for portions in read_paced(
+            self._reader, self._pace(), once.__next__, self._streams.__getitem__, with_ends=self.keeps_ledgers
+        ):
+            for track, portion in portions.items():
+                if portion.span != planned[track]:
+                    self._first_reach[track.key] = portion.span.length
+            self._hand_over(portions, hold, revised=False)
+
+    def catch_up(self, tracks: list[Track], hold: Hold) -> None:
+        reaches = [self._first_reach.pop(track.key) for track in tracks if track.key in self._first_reach]
+        self._read_and_hand_over(
+            tracks, self.fresh, hold, self._pace(median_low(reaches) if reaches else None), revised=False
+        )
+
+    def revise(self, tracks: list[Track], hold: Hold) -> None:
+        if self.keeps_ledgers:
+            Audit(self._run, self._reader, self._calls).run({track: self._streams[track] for track in tracks})
+        self._settle_revisions(tracks, hold)
+        hold.claim.save()
+        self._read_and_hand_over(tracks, self._revision, hold, self._pace(), revised=True)
+
+    def has_past_work(self, track: Track) -> bool:
+        ledger = track.progress.ledger
+        is_due = ledger is not None and (ledger.has_doubts or self._run.until >= ledger.next_check)
+        return is_due or super().has_past_work(track)
+
+    def _pace(self, stride: int | None = None) -> Pace:
+        return Pace(self._planner.grid, can_cut=not self._planner.whole_windows, stride=stride)
+
+    def _watch(self, tracks: list[Track], hold: Hold) -> None:
+        """With no new window, look only for late values in those that were delivered."""
+        ledgers = {track: ledger for track in tracks if (ledger := track.progress.ledger) and not ledger.is_settled}
+        once = iter([{track: Span(ledger.until, ledger.until) for track, ledger in ledgers.items()}, {}])
+        for portions in read_paced(
+            self._reader, self._pace(), once.__next__, self._streams.__getitem__, with_ends=True
+        ):
+            for track, portion in portions.items():
+                if portion.fault:
+                    self._calls.fail(track, portion.fault)
+                else:
+                    ledgers[track].advance(portion.span, observe(portion, whole=False))
+                    hold.claim.note(track.key)
+
+    def _read_and_hand_over(self, tracks: list[Track], plan: Plan, hold: Hold, pace: Pace, *, revised: bool) -> None:
+        with_ends = self.keeps_ledgers and not revised
+        for portions in read_paced(
+            self._reader, pace, lambda: self._planned(tracks, plan), self._streams.__getitem__, with_ends=with_ends
+        ):
+            self._hand_over(portions, hold, revised=revised)
+
+    def _hand_over(self, portions: dict[Track, Portion], hold: Hold, *, revised: bool) -> None:
+        for track, portion in portions.items():
+            if portion.fault:
+                self._calls.fail(track, portion.fault)
+        names = list(self._choice.aliases)
+        for batch in in_calls(self._reader, portions, 1 if self._run.job.per == "match" else None):
+            hold.lock.check()
+            tracks = [track for track, _ in batch]
+            contents = [(track.window(portions[track].span, revised=revised), series) for track, series in batch]
+            values = Values(contents, self._reader.way, names)
+            self._calls.call(tracks, values.windows, values)
+            for track in tracks:
+                if track.key not in self._calls.failures:
+                    self._enter(track, portions[track], revised=revised)
+                    self._move_on(track, portions[track].span, hold, revised=revised)
+            hold.save_if_cheap()
+
+    def _enter(self, track: Track, portion: Portion, *, revised: bool) -> None:
+        ledger = track.progress.ledger
+        if ledger is None or not self.keeps_ledgers:
+            return
+        found = observe(portion, whole=self._planner.whole_windows)
+        if revised:
+            ledger.record(portion.span, found)
+        elif portion.span.end >= ledger.until:  # not a window that only tells of an earlier end
+            ledger.advance(portion.span, found)
