@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from airflow_provider_patterncache.basics.rates import seconds_per
 from airflow_provider_patterncache.definitions.reading import Summary, TimeInState, Way
 from airflow_provider_patterncache.matching.columns import column_name
 from airflow_provider_patterncache.matching.match import Attribute
-from airflow_provider_patterncache.piwebapi.units import seconds_per
 from airflow_provider_patterncache.values.cursor import Rows
 from airflow_provider_patterncache.values.streams import Stream
 

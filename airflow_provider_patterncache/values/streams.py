@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from airflow_provider_patterncache.basics.rates import seconds_per
 from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.definitions.reading import Summary, TimeInState, Way
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnknownNameError
@@ -16,7 +17,6 @@ from airflow_provider_patterncache.matching.columns import (
     stream_name,
 )
 from airflow_provider_patterncache.matching.match import Attribute, Layout, Match
-from airflow_provider_patterncache.piwebapi.units import seconds_per
 from airflow_provider_patterncache.values.kinds import holds_numbers
 
 _IF_THAT_IS_RIGHT = "if that is as it should be, set allow_missing"

@@ -84,7 +84,7 @@ def test_build_shows_a_progress_bar_on_a_terminal(sim, definitions):
         with suppress(OSError):  # how a terminal says that the program has ended
             while True:
                 shown += os.read(reader, 65_536)
-    assert b"7/7" in shown
+    assert b"100%" in shown
 
 
 def test_simulate_serves_until_it_is_stopped():

@@ -89,7 +89,7 @@ def test_an_older_build_does_not_turn_it_back_and_a_dropped_one_begins_again(hoo
         hook.build(pumps())
         task = ExportMatchesOperator(task_id="e", pattern=pumps(), delta=destination.target.delta, history=True)
         assert task.execute({}) == 19
-        assert export(older.id, destination, history=True) == 0
+        assert export({"build_id": older.id}, destination, history=True) == 0
     destination.drop()
     assert task.execute({}) == 19
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from airflow_provider_patterncache.basics.rates import seconds_per
 from airflow_provider_patterncache.exceptions import ResolutionError
-from airflow_provider_patterncache.piwebapi.units import seconds_per
 from airflow_provider_patterncache.simulator import Behaviour, Point, Static, load_export
 from tests.support.patterns import pattern, pump, pumps
 from tests.support.swagger import load_spec, shared_data
