@@ -34,7 +34,7 @@ def having(result, rows):
 def test_an_honest_server_passes_every_check_and_is_only_read(run, sim, store):
     done, rows = run("verify")
     assert (done.code, having("ok", rows)) == (0, list(rows))
-    assert rows.keys() >= {"no extra match", "no missing match", "attributes", *BEHAVIOURS}
+    assert rows.keys() >= {"no extra match", "no missing match", "attributes", "values", "summaries", *BEHAVIOURS}
     assert [rows[check]["detail"][:3] for check in ("no extra match", "no missing match")] == ["20 "] * 2
     assert {request.path for request in sim.log if request.method != "GET"} <= {"batch"}
     assert rows["requests"]["detail"].startswith(f"{sum(request.method == 'GET' for request in sim.log)} of")
@@ -45,6 +45,8 @@ def test_an_honest_server_passes_every_check_and_is_only_read(run, sim, store):
     ("behaviour", "caught_by"),
     [
         ({"lie": "search_drops_elements"}, "no missing match"),
+        ({"lie": "stream_set_drops_values"}, "values"),
+        ({"lie": "summary_is_off"}, "summaries"),
         ({"recorded_includes_snapshot": False}, "snapshot"),
     ],
 )
@@ -75,7 +77,7 @@ def test_an_edit_in_af_while_it_runs_is_no_difference(run, sim, plant):
     sim.before_request = add_a_pump_once_the_walk_begins
     done, rows = run("verify", wanted=pumps())
     assert (done.code, rows["no missing match"]["detail"][:3]) == (0, "21 ")
-    assert having("not seen", rows) == ["attributes", *BEHAVIOURS]
+    assert having("not seen", rows) == ["attributes", "values", "summaries", *BEHAVIOURS]
 
 
 def test_it_keeps_to_its_requests_on_a_plant_that_it_cannot_walk_whole(run, sim):
@@ -99,6 +101,7 @@ def test_a_failure_is_reported_without_the_servers_words(run, sim):
     sim.inject(Fault("status", status=409, path="summary", times=None))
     done, rows = run("verify")
     assert (done.code, rows["count and total"]["detail"]) == (1, "RequestError with status 409; --details says more")
+    assert rows["values"]["result"] == "ok"
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from functools import cache
 from random import Random
 
 from airflow_provider_patterncache.caching import live
@@ -13,6 +14,7 @@ from airflow_provider_patterncache.diagnosis.verify.behaviours import Behaviours
 from airflow_provider_patterncache.diagnosis.verify.findings import Budget, Finding, OutOfRequestsError, Result
 from airflow_provider_patterncache.diagnosis.verify.matches import check_attributes, check_matches
 from airflow_provider_patterncache.diagnosis.verify.streams import streams_of
+from airflow_provider_patterncache.diagnosis.verify.values import check_summaries, check_values, choose_groups
 from airflow_provider_patterncache.diagnosis.verify.walk import Walk
 from airflow_provider_patterncache.exceptions import PatternCacheError, RequestError
 from airflow_provider_patterncache.matching.match import Layout, Match
@@ -48,8 +50,11 @@ def _checks(client: Client, pattern: Pattern, budget: Budget, random: Random) ->
     yield Finding("search", Result.OK, f"{resolution.size:,} matches, of which {len(matches)} are the sample")
 
     streams, walk = list(streams_of(matches)), Walk(client, database.web_id)
+    groups = cache(lambda: choose_groups(client, streams))
     checks: dict[str, Callable[[], Finding]] = {
         "attributes": lambda: check_attributes(pattern, matches, walk),
+        "values": lambda: check_values(client, groups()),
+        "summaries": lambda: check_summaries(client, groups()),
         **Behaviours(client, [stream.attribute for stream in streams]).checks(),
     }
     findings = [finding for name, check in checks.items() for finding in _attempt(name, lambda c=check: [c()])]
