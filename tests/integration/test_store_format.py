@@ -1,14 +1,14 @@
 """The store's format: how it is made, chosen and kept."""
 
 import json
-import sqlite3
-from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
@@ -17,17 +17,20 @@ from airflow_provider_patterncache.exceptions import ConfigurationError, StoreVe
 from airflow_provider_patterncache.store import schema, tables
 from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.store import Store
-from tests.support.patterns import pump, pump_weather, pumps
+from tests.formats.write_consumers import PUMPS, RUN, scene, windows_of_run
+from tests.support.consumers import Table
+from tests.support.patterns import MONDAY, pump, pump_weather, pumps
 from tests.support.processes import in_process
 
 FORMATS = Path(__file__).parents[1] / "formats"
+MIGRATIONS = str(Path(schema.__file__).with_name("migrations"))
 
 
 def test_the_migrations_make_exactly_the_declared_tables(both_stores, store):
     with store.sql.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": tables.VERSION_TABLE})
         assert compare_metadata(context, tables.metadata) == []
-    assert ScriptDirectory(str(Path(schema.__file__).with_name("migrations"))).get_heads() == [schema.VERSION]
+    assert ScriptDirectory(MIGRATIONS).get_heads() == [schema.VERSION]
 
 
 def test_upgrades_started_at_once_all_succeed(both_stores, hook):
@@ -70,18 +73,65 @@ def test_a_store_connection_that_is_missing_is_an_error(hook, monkeypatch):
         hook.matches(pumps())
 
 
+def restore(dump):
+    """Put a sample, which is a SQLite dump, into the configured store in its own format, and upgrade that."""
+    sample, sql = sa.create_engine("sqlite://"), Sql(store_url())
+    with sample.connect() as source, sql.write() as connection:
+        source.connection.executescript(dump.read_text())
+        source.exec_driver_sql("UPDATE patterncache_bookmarks SET seen_at = datetime('now')")  # it may be any age
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", MIGRATIONS)
+        command.upgrade(config, dump.stem)
+        old, new = sa.MetaData(), sa.MetaData()
+        old.reflect(source)
+        new.reflect(connection)
+        if not sql.is_sqlite:
+            connection.exec_driver_sql("SET LOCAL TIME ZONE 'UTC'")
+        for table in (table for table in new.sorted_tables if table.name != tables.VERSION_TABLE):
+            if rows := source.execute(old.tables[table.name].select()).mappings().all():
+                connection.execute(table.insert(), rows)
+            if rows and not sql.is_sqlite and (serial := table.autoincrement_column) is not None:
+                sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
+                connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+    sample.dispose()
+    assert schema.upgrade(sql) == dump.stem
+
+
 def test_there_is_a_stored_sample_of_this_format():
     assert (FORMATS / f"{schema.VERSION}.sql").exists()
 
 
+@pytest.mark.parametrize("dump", sorted(FORMATS.glob("consumers/*.sql")), ids=lambda dump: dump.stem)
+def test_the_consumers_of_each_format_go_on_where_they_were(both_stores, hook, sim, frozen, dump):
+    restore(dump)
+    sim.plant, frames = scene()
+    read_to, now = RUN - timedelta(minutes=1), frozen(seconds=(RUN - MONDAY).total_seconds() + 600)
+    until = now - timedelta(minutes=1)
+    assert list(hook.watermarks(PUMPS, "values").get().values()) == [read_to] * 2
+    sim.plant.close_event_frame(frames["late"], RUN - timedelta(hours=2))
+    sim.plant.close_event_frame(frames["old"], RUN)
+    for consumer in ("frames", "pairs"):
+        assert {w.frame.name: (w.start, w.end, w.closing) for w in windows_of_run(consumer, now)} == {
+            "Batch open": (read_to, until, False),
+            "Batch old": (read_to, RUN, False),
+            "Batch late": (RUN - timedelta(hours=2), RUN - timedelta(hours=2), True),
+        }
+        assert windows_of_run(consumer, now) == []
+
+    table = Table()
+    sim.reset_stats()
+    for _ in range(9):
+        table.run(hook, PUMPS, consumer="values", start="30 days")
+        frozen(days=1)
+    assert (table.windows[0].start, any(window.revised for window in table.windows)) == (read_to, False)
+    assert sim.stats.values_sent < 2 * 8.1 * 1440
+    assert [window.frame.name for window in windows_of_run("frames", frozen())] == ["Batch open"]
+
+
 @pytest.mark.parametrize("dump", sorted(FORMATS.glob("*.sql")), ids=lambda dump: dump.stem)
-def test_a_store_of_each_format_opens_whole(hook, connect, dump):
+def test_a_store_of_each_format_opens_whole(both_stores, hook, connect, dump):
     """Each sample holds two builds of the small plant, one pump apart, with a watermark and a bookmark."""
-    with closing(sqlite3.connect(store_url().database)) as database:
-        database.executescript(dump.read_text())
-        with database:  # it may be any age by now
-            database.execute("UPDATE patterncache_bookmarks SET seen_at = datetime('now')")
-    schema.upgrade(Sql(store_url()))
+    restore(dump)
     connect(host="http://127.0.0.1:1/piwebapi")
     rows = list(hook.matches(pump_weather(), "read").rows())
     assert rows == json.loads(dump.with_suffix(".json").read_text())

@@ -1,0 +1,178 @@
+BEGIN TRANSACTION;
+CREATE TABLE patterncache_blobs (
+	pattern VARCHAR NOT NULL, 
+	digest VARCHAR NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (pattern, digest)
+);
+INSERT INTO "patterncache_blobs" VALUES('pumps','61b0178736e27b7807d54b711f24162ca1975463',X'9281A470756D70929295D92430636337356633612D366133362D353131392D333262642D643062643865613735626138A950756D702030303031D92F5C5C414630315C57617465725C4E6F7274685C53697465203030315C50756D702048616C6C5C50756D702030303031A450756D7081A4666C6F7794D94749314162457A32626A4771753866466731592D436B744D316869414F6C5F4844445A7147564579766443396A71646271414F6C5F4844445A714756457976644339414141414241A6446F75626C65A46D332F68C095D92435366165653830342D393563302D646237622D356439642D653965313533323637336335A950756D702030303032D92F5C5C414630315C57617465725C4E6F7274685C53697465203030315C50756D702048616C6C5C50756D702030303032A450756D7081A4666C6F7794D94749314162457A32626A4771753866466731592D436B744D31686941424F697556734356653974646E656E6855795A7A7851424F697556734356653974646E656E68414141414241A6446F75626C65A46D332F68C092000192D9226B316464313230616632393237306238356139613336336132636164313634353234D9226B316365353266386263383761333432316634323432373035363936613566303235');
+INSERT INTO "patterncache_blobs" VALUES('batches','3610e7fa2b7d7496cfc602b78cbe7ebe3c2075af',X'9497D92433613165666131652D333039642D333665642D366363372D643562383664383638323330A94261746368206F6C64C0D6FF6B212BC0C091D92430636337356633612D366133362D353131392D333262642D643062643865613735626138D9304931466D7A32626A4771753866466731592D436B744D3168694148766F654F70307737545A7378395734625961434D4197D92461303834626265372D666330302D383737362D363866662D333133663762653837376437AC426174636820636C6F736564C0D6FF6B3B4370D6FF6B3B518091D92430636337356633612D366133362D353131392D333262642D643062643865613735626138D9304931466D7A32626A4771753866466731592D436B744D31686941353775456F414438646F646F5F7A455F652D6833317797D92433363166666331642D623761632D653138392D336163382D373361623936316463393033AA4261746368206F70656EC0D6FF6B3B5180C091D92430636337356633612D366133362D353131392D333262642D643062643865613735626138D9304931466D7A32626A4771753866466731592D436B744D31686941486677664E7179336965453679484F726C68334A417797D92434363335366635342D393039632D656636622D323032342D353738323034386233353061AA4261746368206C617465C0D6FF6B3B5F90C091D92430636337356633612D366133362D353131392D333262642D643062643865613735626138D9304931466D7A32626A4771753866466731592D436B744D316869415647383152707951612D38674A466543424973314367');
+CREATE TABLE patterncache_bookmarks (
+	pattern VARCHAR NOT NULL, 
+	consumer VARCHAR NOT NULL, 
+	base_id VARCHAR, 
+	target_id VARCHAR, 
+	done INTEGER NOT NULL, 
+	turn INTEGER NOT NULL, 
+	seen_at DATETIME NOT NULL, 
+	PRIMARY KEY (pattern, consumer)
+);
+CREATE TABLE patterncache_builds (
+	number INTEGER NOT NULL, 
+	id VARCHAR NOT NULL, 
+	pattern VARCHAR NOT NULL, 
+	definition TEXT NOT NULL, 
+	source VARCHAR, 
+	outcome VARCHAR NOT NULL, 
+	phase VARCHAR NOT NULL, 
+	dag_id VARCHAR, 
+	run_id VARCHAR, 
+	task_id VARCHAR, 
+	map_index INTEGER NOT NULL, 
+	started_at DATETIME NOT NULL, 
+	progress_at DATETIME NOT NULL, 
+	finished_at DATETIME, 
+	superseded_at DATETIME, 
+	matches INTEGER NOT NULL, 
+	chunks INTEGER NOT NULL, 
+	revision VARCHAR, 
+	stored BOOLEAN NOT NULL, 
+	cause VARCHAR, 
+	error TEXT, 
+	report TEXT NOT NULL, 
+	PRIMARY KEY (number), 
+	UNIQUE (id)
+);
+INSERT INTO "patterncache_builds" VALUES(1,'20270104T152623-4ba0039a','pumps','{"name":"pumps","database":"\\\\AF01\\Water","roles":{"pump":{"template":"Pump","attributes":{"flow":{"path":"Flow"}}}}}','f3c827668241b728','staged','search',NULL,NULL,NULL,-1,'2027-01-04 15:26:23.854313','2027-01-04 15:26:24.005800',NULL,NULL,2,1,NULL,1,NULL,NULL,'{"seconds":{},"requests":0,"bytes":0,"peak_memory":0,"elements":{"pump":2},"filled":{},"missing":{},"emptied":{},"digest":"","added":0,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(2,'20270104T152624-8cb3f915','batches','{"name":"batches","database":"\\\\AF01\\Water","frames":{"name":{"in":["Batch*"]}}}',NULL,'staged','search',NULL,NULL,NULL,-1,'2027-01-04 15:26:24.027442','2027-01-04 15:26:24.040955',NULL,NULL,4,0,NULL,1,NULL,NULL,'{}');
+INSERT INTO "patterncache_builds" VALUES(3,'20270104T152624-5055b441','pumps','{"name":"pumps","database":"\\\\AF01\\Water","roles":{"pump":{"template":"Pump","attributes":{"flow":{"path":"Flow"}}}}}','f3c827668241b728','staged','search',NULL,NULL,NULL,-1,'2027-01-04 15:26:24.051844','2027-01-04 15:26:24.064703',NULL,NULL,2,1,NULL,1,NULL,NULL,'{"seconds":{},"requests":0,"bytes":0,"peak_memory":0,"elements":{"pump":2},"filled":{},"missing":{},"emptied":{},"digest":"","added":0,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(4,'20270104T152624-143359c1','batches','{"name":"batches","database":"\\\\AF01\\Water","frames":{"name":{"in":["Batch*"]}}}',NULL,'staged','search',NULL,NULL,NULL,-1,'2027-01-04 15:26:24.069169','2027-01-04 15:26:24.082365',NULL,NULL,4,0,NULL,1,NULL,NULL,'{}');
+CREATE TABLE patterncache_caches (
+	pattern VARCHAR NOT NULL, 
+	build_id VARCHAR, 
+	last_read_at DATETIME, 
+	announced_revision VARCHAR, 
+	successes INTEGER DEFAULT '0' NOT NULL, 
+	failures INTEGER DEFAULT '0' NOT NULL, 
+	mode VARCHAR, 
+	cadence VARCHAR, 
+	paused BOOLEAN, 
+	outdated BOOLEAN, 
+	next_build_at DATETIME, 
+	observed_at DATETIME, 
+	PRIMARY KEY (pattern)
+);
+INSERT INTO "patterncache_caches" VALUES('pumps',NULL,NULL,NULL,0,0,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "patterncache_caches" VALUES('batches',NULL,NULL,NULL,0,0,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE patterncache_consumers (
+	id INTEGER NOT NULL, 
+	pattern VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	dag_id VARCHAR, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "patterncache_consumers" VALUES(1,'pumps','values',NULL);
+INSERT INTO "patterncache_consumers" VALUES(2,'batches','frames',NULL);
+INSERT INTO "patterncache_consumers" VALUES(3,'pumps+batches','pairs',NULL);
+CREATE TABLE patterncache_leases (
+	id VARCHAR NOT NULL, 
+	build_id VARCHAR NOT NULL, 
+	expires_at DATETIME NOT NULL, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "patterncache_leases" VALUES('d7fc7a389eb48c148ac3d835','20270104T152623-4ba0039a','2027-01-05 15:26:23.858829');
+INSERT INTO "patterncache_leases" VALUES('3c279aad27745ae068ff7497','20270104T152624-8cb3f915','2027-01-05 15:26:24.028284');
+INSERT INTO "patterncache_leases" VALUES('7ee00a90e0bba39a99bf9799','20270104T152624-5055b441','2027-01-05 15:26:24.052709');
+INSERT INTO "patterncache_leases" VALUES('dd71b913208489d9b27765fa','20270104T152624-143359c1','2027-01-05 15:26:24.069868');
+CREATE TABLE patterncache_locks (
+	name VARCHAR NOT NULL, 
+	holder VARCHAR NOT NULL, 
+	expires_at DATETIME NOT NULL, 
+	PRIMARY KEY (name)
+);
+CREATE TABLE patterncache_parts (
+	build_id VARCHAR NOT NULL, 
+	kind VARCHAR NOT NULL, 
+	position INTEGER NOT NULL, 
+	digest VARCHAR NOT NULL, 
+	PRIMARY KEY (build_id, kind, position)
+);
+INSERT INTO "patterncache_parts" VALUES('20270104T152623-4ba0039a','chunk',0,'61b0178736e27b7807d54b711f24162ca1975463');
+INSERT INTO "patterncache_parts" VALUES('20270104T152624-8cb3f915','frames',0,'3610e7fa2b7d7496cfc602b78cbe7ebe3c2075af');
+INSERT INTO "patterncache_parts" VALUES('20270104T152624-5055b441','chunk',0,'61b0178736e27b7807d54b711f24162ca1975463');
+INSERT INTO "patterncache_parts" VALUES('20270104T152624-143359c1','frames',0,'3610e7fa2b7d7496cfc602b78cbe7ebe3c2075af');
+CREATE TABLE patterncache_usage (
+	pattern VARCHAR NOT NULL, 
+	day VARCHAR NOT NULL, 
+	dag_id VARCHAR NOT NULL, 
+	definition TEXT NOT NULL, 
+	resolves INTEGER NOT NULL, 
+	milliseconds BIGINT NOT NULL, 
+	requests BIGINT NOT NULL, 
+	matches INTEGER NOT NULL, 
+	last_at DATETIME NOT NULL, 
+	PRIMARY KEY (pattern, day, dag_id)
+);
+CREATE TABLE patterncache_version (
+	version_num VARCHAR(32) NOT NULL, 
+	CONSTRAINT patterncache_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "patterncache_version" VALUES('0001');
+CREATE TABLE patterncache_watermarks (
+	consumer_id INTEGER NOT NULL, 
+	"key" VARCHAR NOT NULL, 
+	mark BIGINT, 
+	first_start BIGINT, 
+	claimed_by VARCHAR, 
+	PRIMARY KEY (consumer_id, "key")
+);
+INSERT INTO "patterncache_watermarks" VALUES(1,'k1dd120af29270b85a9a363a2cad164524',1799063940000000,1796471940000000,'24d9e4686755c004');
+INSERT INTO "patterncache_watermarks" VALUES(1,'k1ce52f8bc87a3421f4242705696a5f025',1799063940000000,1796471940000000,'24d9e4686755c004');
+INSERT INTO "patterncache_watermarks" VALUES(2,'search',1799063940000000,1796471940000000,'20270104T152624-8cb3f915');
+INSERT INTO "patterncache_watermarks" VALUES(2,'f17a68e872f621c77c958dfaf233d329b8',1799063940000000,1797336000000000,'de2832d6ee33e588');
+INSERT INTO "patterncache_watermarks" VALUES(2,'f15905c3880bc9caeb5d4c4c8f24c122d1',1799049600000000,1799046000000000,'de2832d6ee33e588');
+INSERT INTO "patterncache_watermarks" VALUES(2,'f1179ff31f69f4202d26f39215544b4c4f',1799063940000000,1799049600000000,'de2832d6ee33e588');
+INSERT INTO "patterncache_watermarks" VALUES(2,'f114b108408f862261c93e24c8027ff350',1799063940000000,1799053200000000,'de2832d6ee33e588');
+INSERT INTO "patterncache_watermarks" VALUES(3,'k1dd120af29270b85a9a363a2cad164524',1799063940000000,1796471940000000,'20270104T152624-143359c1');
+INSERT INTO "patterncache_watermarks" VALUES(3,'k1ce52f8bc87a3421f4242705696a5f025',1799063940000000,1796471940000000,'20270104T152624-143359c1');
+INSERT INTO "patterncache_watermarks" VALUES(3,'f1038afa18e7e0aa7808aed399e5f5606c',1799063940000000,1797336000000000,'b322ee84072b5d03');
+INSERT INTO "patterncache_watermarks" VALUES(3,'f18730c18983148a1f3ecf200d4e2cced2',1799049600000000,1799046000000000,'b322ee84072b5d03');
+INSERT INTO "patterncache_watermarks" VALUES(3,'f148e61c9876c201d97011d1e65c2514bf',1799063940000000,1799049600000000,'b322ee84072b5d03');
+INSERT INTO "patterncache_watermarks" VALUES(3,'f1814bbb82f3364335f010b8b75187d408',1799063940000000,1799053200000000,'b322ee84072b5d03');
+CREATE INDEX patterncache_builds_by_pattern ON patterncache_builds (pattern, number);
+CREATE UNIQUE INDEX patterncache_consumers_by_name ON patterncache_consumers (pattern, name);
+CREATE INDEX patterncache_leases_by_build ON patterncache_leases (build_id);
+CREATE INDEX patterncache_parts_by_digest ON patterncache_parts (digest);
+CREATE INDEX patterncache_watermarks_progress ON patterncache_watermarks (consumer_id) WHERE substr(key, 1, 2) <> 'f1';
+CREATE VIEW patterncache_status AS
+        SELECT
+            p.pattern,
+            CASE
+                WHEN l.outcome IN ('failed', 'held back') OR (l.outcome = 'running' AND l.progress_at < datetime('now', '-1 hour')) THEN 'Error'
+                WHEN l.outcome = 'running' THEN 'Running'
+                WHEN p.mode = 'on_demand' THEN 'On demand'
+                WHEN p.paused THEN 'Paused'
+                WHEN p.mode = 'backfill' AND c.id IS NOT NULL THEN 'Completed'
+                ELSE 'Scheduled'
+            END AS state,
+            coalesce(p.outdated, false) AS outdated,
+            p.cadence,
+            c.matches,
+            json_extract(c.report, '$.added') AS added,
+            json_extract(c.report, '$.removed') AS removed,
+            json_extract(c.report, '$.changed') AS changed,
+            c.id AS build_id,
+            c.finished_at AS last_built,
+            p.next_build_at AS next_build,
+            CASE WHEN (l.outcome = 'running' AND l.progress_at < datetime('now', '-1 hour')) THEN 'abandoned' ELSE l.cause END AS cause,
+            l.error,
+            p.successes,
+            p.failures,
+            p.observed_at
+        FROM patterncache_caches p
+        LEFT JOIN patterncache_builds c ON c.id = p.build_id
+        LEFT JOIN patterncache_builds l ON l.number = (
+            SELECT max(number) FROM patterncache_builds WHERE pattern = p.pattern AND outcome <> 'staged'
+        )
+        WHERE p.mode IS NOT NULL;
+COMMIT;
