@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _TASK_DEFAULTS = {"retries": 2, "retry_delay": timedelta(minutes=1), "execution_timeout": timedelta(hours=2)}
 _FROM_THE_DEFINITION = ("dag_id", "schedule", "start_date", "catchup")
-_ACCEPT = "Publish this one build even if it removes more than max_removed of the matches."
+_ACCEPT = "Accept the losses of the held-back build that was last shown. A larger loss is held back again."
 _BEFORE_THE_START = " Until `starts` has come, clear the form's logical date, or Airflow gives the run no tasks."
 
 

@@ -93,12 +93,6 @@ def travel(monkeypatch):
 
 
 @pytest.fixture
-def short_locks(monkeypatch):
-    """So that a killed holder's lock lapses within a test's patience."""
-    monkeypatch.setattr("airflow_provider_patterncache.store.locks.LIFETIME", timedelta(seconds=2))
-
-
-@pytest.fixture
 def frozen(monkeypatch):
     """A clock that stands at ``MONDAY`` until it is moved, as in ``frozen(hours=2)``, which returns the time."""
     now = [MONDAY]

@@ -28,7 +28,7 @@ Progress = Callable[[int, int], object]
 
 
 def build_whole(
-    resources: Resources, pattern: Pattern, *, accept_removals: bool = False, progress: Progress | None = None
+    resources: Resources, pattern: Pattern, *, accept_removals: bool | str = False, progress: Progress | None = None
 ) -> Build:
     """Search, store and publish in this process."""
     build = _begin(resources, pattern)

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from airflow_provider_patterncache.basics.bundles import in_bundle
 from airflow_provider_patterncache.basics.wording import listed, suggest
 from airflow_provider_patterncache.definitions.document import Document
 from airflow_provider_patterncache.definitions.families import Family
@@ -93,7 +94,7 @@ def load_patterns(path: str | os.PathLike[str]) -> Patterns:
 
     :raises ConfigurationError: there is no such file or folder, or it holds no definitions file.
     """
-    patterns = read_patterns(Path(path))
+    patterns = read_patterns(in_bundle(Path(path)) or Path(path))
     for error in patterns.errors.values():
         log.warning("%s", error)
     return patterns

@@ -55,11 +55,11 @@ class PatternCacheHook(BaseHook):
 
         return AirflowResources()
 
-    def build(self, pattern: PatternLike, *, accept_removals: bool = False) -> Build:
+    def build(self, pattern: PatternLike, *, accept_removals: bool | str = False) -> Build:
         """
         Search AF, store the matches and publish them. If it fails, readers keep the build before.
 
-        :param accept_removals: Publish even if the removal guard objects.
+        :param accept_removals: The id of a held-back build whose losses are accepted, or true for the one last shown.
         """
         from airflow_provider_patterncache.caching.building import build_whole
 

@@ -45,7 +45,7 @@ class _PublishingTask(_BuildTask):
         self._outlet = outlet(self.pattern)
         self.outlets = [*self.outlets, self._outlet]
 
-    def acceptance(self, resources: Resources, name: str, context: Context) -> Any:
+    def acceptance(self, resources: Resources, name: str, context: Context) -> bool | str:
         """The id of the held-back build that the task or its run accepts, or false."""
         from airflow_provider_patterncache.caching.guard import last_shown
         from airflow_provider_patterncache.store.builds import BUILD_ID

@@ -83,7 +83,9 @@ def _needed(pattern: str, evict: str | None, now: datetime) -> sa.ColumnElement[
 
 def _trim_history(connection: sa.Connection, pattern: str) -> None:
     current = sa.exists().where(caches.c.pattern == pattern, caches.c.build_id == builds.c.id)
-    old = builds.c.number.not_in(_latest(pattern).limit(HISTORY))
+    # However many builds are held back, the guard needs the published ones for its recent high.
+    kept = (_latest(pattern), _latest(pattern).filter_by(outcome=Outcome.PUBLISHED))
+    old = sa.and_(*(builds.c.number.not_in(latest.limit(HISTORY)) for latest in kept))
     connection.execute(sa.delete(builds).where(builds.c.pattern == pattern, ~builds.c.stored, old, ~current))
 
 

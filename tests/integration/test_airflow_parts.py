@@ -217,17 +217,6 @@ def test_an_event_counts_as_sent_only_once_its_task_has_succeeded(sim):
     assert [events(succeeds) for succeeds in (False, True, True)] == [[20], [20], []]
 
 
-def test_accepting_one_caches_removals_leaves_the_guard_on_the_others_in_its_dag(hook, plant):
-    for each in (pumps(), pump_weather()):
-        hook.build(each)
-    plant.delete("South")
-    plant.delete(pump(1))
-    context = {"dag_run": SimpleNamespace(conf={"accept_removals_of": "pumps"})}
-    assert PatternCacheBuildOperator(task_id="b", pattern=pumps()).execute(context)["matches"] == 9
-    with pytest.raises(AirflowFailException, match="not published"):
-        PatternCacheBuildOperator(task_id="b", pattern=pump_weather()).execute(context)
-
-
 @pytest.mark.parametrize(
     "add_group",
     [

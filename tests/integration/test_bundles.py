@@ -11,11 +11,12 @@ from tests.support.servers import program, unavailable
 
 DAG_FILE = """
 from airflow.sdk import DAG, task
-from airflow_provider_patterncache import PatternCacheHook
+from airflow_provider_patterncache import PatternCacheHook, load_patterns
 
+pattern = load_patterns("dags/patterns")["p"]
 with DAG("own"):
     task.for_each_match("p", consumer="c", start="1h")(print)()
-    task(lambda: len(PatternCacheHook().matches("p")), task_id="count")()
+    task(lambda: [len(PatternCacheHook().matches(each)) for each in ("p", pattern)], task_id="count")()
 """
 
 # As a worker does for each task: check out the run's version, parse the file, and call the function.
@@ -67,4 +68,4 @@ def test_patterns_are_found_in_the_bundles_own_version(sim, tmp_path):
     command = [sys.executable, "-c", RUN_TASKS, json.dumps(bundles)]
     done = subprocess.run(command, env=os.environ | settings, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout.splitlines()[-1]) == [20, 2, 20]
+    assert json.loads(done.stdout.splitlines()[-1]) == [[20, 20], [2, 2], [20, 20]]

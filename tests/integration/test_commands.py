@@ -299,7 +299,9 @@ def test_doctor(cli, sim, monkeypatch):
         done = cli("doctor", "-o", "json")
         return done.code, {row["check"].split()[0]: row["result"] for row in done.json}
 
-    fine = dict.fromkeys(("definitions", "executor", "store", "connection", "login", "database"), "ok")
+    fine = dict.fromkeys(
+        ("definitions", "executor", "store", "connection", "login", "batch", "database", "value"), "ok"
+    )
     assert results() == (0, {**fine, "TLS": "warning"})
     sim.login = ("user", "secret")
     monkeypatch.setenv("AIRFLOW__CORE__EXECUTOR", "CeleryExecutor")

@@ -8,6 +8,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from airflow_provider_patterncache.caching.differences import taken_away
 from airflow_provider_patterncache.exceptions import Cause, RemovalGuardError
 from airflow_provider_patterncache.simulator import State, generate_plant
+from airflow_provider_patterncache.store import purge
 from airflow_provider_patterncache.store.records import Outcome
 from airflow_provider_patterncache.web.held_back import by_place
 from tests.support.patterns import CACHED, DATABASE, pattern, pump, pump_weather, pumps
@@ -275,3 +276,14 @@ def test_accepting_one_caches_removals_leaves_the_guard_on_the_others_in_its_dag
     run = dag_run("manual__1", conf={"accept_removals_of": held_back(hook.build, pumps())})
     assert run(pumps()) == 9
     held_back(run, pump_weather())
+
+
+def test_a_purge_after_many_refusals_does_not_forget_the_high(hook, plant, store, monkeypatch):
+    monkeypatch.setattr(purge, "HISTORY", 2)
+    hook.build(pumps())
+    plant.delete("South")
+    hook.build(pumps())
+    plant.delete(pump(1))
+    for _ in range(3):
+        held_back(hook.build, pumps())
+        store.purge("pumps")
