@@ -22,6 +22,16 @@ class Cause(StrEnum):
     UNEXPECTED = "unexpected error"
 
 
+class RunCause(StrEnum):
+    """Why a consumer's run or one of its matches failed, where no ``Cause`` says it. The values are stored."""
+
+    STREAM = "stream unreadable"
+    FUNCTION = "function failed"
+    BUSY = "held by another run"
+    TABLE = "table not written"
+    NO_BUILD = "no build to read"
+
+
 class PatternCacheError(Exception):
     """The root of the provider's errors."""
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from airflow_provider_patterncache.consuming.function import ConsumerFunction, LazyFunctionError
 from airflow_provider_patterncache.consuming.tracks import Track
-from airflow_provider_patterncache.exceptions import MatchesFailedError, StoreError
+from airflow_provider_patterncache.exceptions import MatchesFailedError, RunCause, StoreError
 from airflow_provider_patterncache.planning.spans import Span
 from airflow_provider_patterncache.planning.window import Window
 from airflow_provider_patterncache.store.claim import Claim
@@ -65,10 +65,13 @@ class Calls:
 
     def __init__(self, function: ConsumerFunction) -> None:
         self.failures: dict[str, str] = {}
-        self.windows = self.revisions = 0
+        self.causes: dict[str, tuple[RunCause, str]] = {}
+        """By key, with the reason alone."""
+        self.windows = self.revisions = self.values = 0
         self._function = function
 
-    def fail(self, track: Track, reason: str) -> None:
+    def fail(self, track: Track, reason: str, cause: RunCause = RunCause.STREAM) -> None:
+        self.causes[track.key] = cause, reason
         self.failures[track.key] = f"{track.window(Span(0, 0))}: {reason}"
 
     def call(self, tracks: list[Track], windows: list[Window], values: Values | None) -> None:
@@ -89,7 +92,10 @@ class Calls:
             log.error("failed for %s: %s", windows[0], error, exc_info=len(self.failures) < _TRACEBACKS)
             for track in tracks:
                 if track.key in failed:
-                    self.fail(track, failed[track.key])
+                    self.fail(track, failed[track.key], RunCause.FUNCTION)
         self.windows += len(windows) - len(failed)
+        for window, own in values.contents if values is not None else ():
+            if not failed or window.key not in failed:
+                self.values += sum(series.size for series in own)
         if windows[0].revised:
             self.revisions += len(windows) - len(failed)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from airflow_provider_patterncache.planning.silence import longest_wait
 from airflow_provider_patterncache.planning.spans import MICROSECOND, Span, union
 from airflow_provider_patterncache.planning.stretches import Stretch, added_up, overlapping
 
@@ -66,9 +67,15 @@ class StreamHistory(Struct, array_like=True):
     doubts: list[Span] = []
     """To be read again and compared."""
     stretches: list[Stretch] = []
+    longest_wait: int | None = None
+    """That it has lately been seen to go between two values. ``None`` until it has been."""
 
     def note(self, seen: Neighbours | Frontier | None, span: Span, kept_from: int) -> None:
         """Take in what a read of the next span saw of the values that were delivered before it."""
+        if seen and seen.newest and self.newest and seen.newest.start > self.newest.start:
+            before = seen.settled if isinstance(seen, Frontier) else (seen.before or self.newest).start
+            wait = (seen.newest.start if isinstance(seen, Frontier) else span.start) - before
+            self.longest_wait = longest_wait(self.longest_wait, wait, seen.newest.start - self.newest.start)
         if seen is None:
             self.newest = self.settled = None
         elif isinstance(seen, Frontier):
