@@ -13,7 +13,7 @@ from airflow.sdk import DAG, BaseOperator, CronTriggerTimetable, DeltaTriggerTim
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider_patterncache.basics.wording import suggest
-from airflow_provider_patterncache.consuming.load_job import LoadJob
+from airflow_provider_patterncache.consuming.load_job import LoadJob, load_dag_id
 from airflow_provider_patterncache.definitions.cache import Cache
 from airflow_provider_patterncache.definitions.load import Load
 from airflow_provider_patterncache.definitions.loading import Patterns
@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 _TASK_DEFAULTS = {"retries": 2, "retry_delay": timedelta(minutes=1), "execution_timeout": timedelta(hours=2)}
 _FROM_THE_DEFINITION = ("dag_id", "schedule", "start_date", "catchup")
 _ACCEPT = "Accept the losses of the held-back build that was last shown. A larger loss is held back again."
+_REPLAY = {
+    "replay_from": ("Replay from", "To load a range again: a time with its zone, or a duration such as '2 days'."),
+    "replay_to": ("Replay to", "By default, now."),
+}
 _BEFORE_THE_START = " Until `starts` has come, clear the form's logical date, or Airflow gives the run no tasks."
 
 
@@ -58,7 +62,7 @@ def build_cache_dags(patterns: Mapping[str, Definition] | Iterable[Definition], 
             dag_id = _unused(DAG_PREFIX + pattern.name, dags)
             dags[dag_id] = _cache_dag(dag_id, pattern, pattern.cache, dag_args)
         for name in pattern.loads:
-            dag_id = _unused(f"{DAG_PREFIX}{pattern.name}__{name}", dags)
+            dag_id = _unused(load_dag_id(pattern, name), dags)
             try:
                 dags[dag_id] = _load_dag(dag_id, LoadJob.named(pattern, name, find), dag_args)
             except PatternCacheError as mistake:  # its frames are missing or broken, which stops nothing else
@@ -117,17 +121,18 @@ def _cache_dag(dag_id: str, pattern: Pattern, cache: Cache, dag_args: dict[str, 
 
 def _load_dag(dag_id: str, job: LoadJob, dag_args: dict[str, Any]) -> DAG:
     load, pattern = job.load, job.main
-    again = f"patterncache replay {pattern.name} --consumer {job.consumer} --from TIME --to TIME"
     definition = load.model_dump_json(exclude_defaults=True, indent=2)
     own = {
         "description": f"Keeps {load.to} equal to PI for {pattern.name}, {load.cadence}."[:2000],
-        "doc_md": f"To load a range again, run `{again}`. The load:\n\n{_verbatim(definition)}",
+        "doc_md": f"To load a range again, trigger this DAG with `replay_from`. The load:\n\n{_verbatim(definition)}",
         **dag_args,
         "max_active_runs": 1,
         "tags": {DAG_TAG, "load", *(dag_args.get("tags") or ())},
     }
     with DAG(dag_id, schedule=_schedule(load), **own) as dag:
         add_load_tasks(job)
+    for name, (title, description) in _REPLAY.items():
+        dag.params[name] = Param(None, type=["null", "string"], title=title, description=description)
     return dag
 
 

@@ -30,6 +30,9 @@ class Resources(Protocol):
     def measure(self, name: str, pattern: str, value: float | None = None) -> None:
         """Report a level to the metrics, or with no value count an event."""
 
+    def masked(self, text: str) -> str:
+        """Without the secrets that Airflow hides in a task's log."""
+
 
 def open_client(
     resources: Resources, pattern: Definition, max_requests: int | None = None, **observers: Callable[..., object]

@@ -58,7 +58,9 @@ def read_changes(
         taken = take_build(resources, pattern, "auto" if pattern.settings.mode == "on_demand" else "read")
         assert taken is not None  # neither mode resolves live
         stack.callback(store.leases.release, taken[1])
-        bookmark = store.bookmarks.open(pattern.name, consumer, resync=resync, peek=peek)
+        bookmark = store.bookmarks.open(
+            pattern.name, consumer, resync=resync, peek=peek, dag_id=resources.origin.dag_id
+        )
         try:
             base = store.builds.get(bookmark.base_id) if bookmark.base_id else None
             target = store.builds.get(bookmark.target_id or taken[0].id)

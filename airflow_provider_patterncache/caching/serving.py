@@ -77,6 +77,8 @@ def take_build(
 def take_lease(resources: Resources, build: Build, hold: timedelta = READING) -> Lease:
     lease = resources.store.leases.take(build, hold)
     if build.outcome is Outcome.PUBLISHED:
+        if dag_id := resources.origin.dag_id:
+            resources.store.readers.note(build.pattern, dag_id)
         built = timestamp(build.built_at)
         log.info("pattern [%s] cached run [%s]: [%d] matches (built %s)", build.pattern, build.id, build.matches, built)
         resources.measure("cached_reads", build.pattern)

@@ -15,9 +15,10 @@ from airflow_provider_patterncache.consuming.calls import Calls, Hold
 from airflow_provider_patterncache.consuming.context import RunContext, RunSlice
 from airflow_provider_patterncache.consuming.delivery import Delivery
 from airflow_provider_patterncache.consuming.function import ConsumerFunction
+from airflow_provider_patterncache.consuming.tally import Tally
 from airflow_provider_patterncache.consuming.tracks import Track, matches_of, tracks_of
 from airflow_provider_patterncache.definitions.job import Job
-from airflow_provider_patterncache.exceptions import ConfigurationError, MatchesFailedError
+from airflow_provider_patterncache.exceptions import ConfigurationError, MatchesFailedError, RunCause
 from airflow_provider_patterncache.planning.spans import nanoseconds
 from airflow_provider_patterncache.resources import Resources, open_client
 
@@ -38,8 +39,9 @@ class Counts(NamedTuple):
 def consume(resources: Resources, job: Job, run_slice: RunSlice, function: ConsumerFunction) -> Counts:
     """:raises MatchesFailedError: at the end, if any window failed."""
     run, calls = RunContext(resources, job, datetime.fromisoformat(run_slice["until"])), Calls(function)
-    with _delivery(run, run_slice, calls, function.wants_values) as delivery:
-        up_to_date = _Task(run, run_slice, calls, delivery).work()
+    tally = Tally(run, run_slice, calls)
+    with tally.reported(), _delivery(run, run_slice, calls, function.wants_values) as delivery:
+        up_to_date = _Task(run, run_slice, calls, delivery, tally).work()
     counts = (calls.windows, calls.revisions, up_to_date, len(calls.failures))
     log.info("processed %d windows, of which %d were revisions; %d were up to date and %d failed", *counts)
     if calls.failures:
@@ -68,8 +70,9 @@ def _delivery(run: RunContext, run_slice: RunSlice, calls: Calls, wants_values: 
 
 
 class _Task:
-    def __init__(self, run: RunContext, run_slice: RunSlice, calls: Calls, delivery: Delivery) -> None:
+    def __init__(self, run: RunContext, run_slice: RunSlice, calls: Calls, delivery: Delivery, tally: Tally) -> None:
         self._run, self._slice, self._calls, self._delivery = run, run_slice, calls, delivery
+        self._tally = tally
         self._up_to_date = 0
         self._behind: set[str] = set()
         self._with_past_work: set[str] = set()
@@ -88,11 +91,18 @@ class _Task:
         delivery = self._delivery
         self._up_to_date += sum(delivery.fresh(track) is None for track in tracks)
         delivery.deliver_fresh(tracks, hold)
-        self._behind.update(track.key for track in tracks if delivery.fresh(track))
+        for track in tracks:
+            owed = delivery.fresh(track)
+            if owed and track.key not in self._calls.failures:
+                self._behind.add(track.key)
+            else:
+                self._tally.add(track, owed)
         self._note_past_work(tracks)
 
     def _catch_up(self, tracks: list[Track], hold: Hold) -> None:
         self._delivery.catch_up(tracks, hold)
+        for track in tracks:
+            self._tally.add(track, self._delivery.fresh(track))
         self._note_past_work(tracks)
 
     def _note_past_work(self, tracks: list[Track]) -> None:
@@ -117,7 +127,7 @@ class _Task:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
             waiting = self._claim_and_work(waiting, work, with_past)
         for track in waiting:
-            self._calls.fail(track, "another run of this consumer is still working on it")
+            self._calls.fail(track, "another run of this consumer is still working on it", RunCause.BUSY)
 
     def _claim_and_work(self, tracks: Iterable[Track], work: _Work, with_past: bool) -> list[Track]:
         """Returns those that another run has claimed."""

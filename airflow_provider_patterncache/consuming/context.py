@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.basics.slices import Slice
+from airflow_provider_patterncache.consuming.cadence import Cadence
 from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.definitions.reading import has_no_step
 from airflow_provider_patterncache.planning.grid import grid_of
@@ -15,6 +16,14 @@ from airflow_provider_patterncache.planning.planner import Planner
 from airflow_provider_patterncache.planning.spans import Span, nanoseconds
 from airflow_provider_patterncache.resources import Resources
 from airflow_provider_patterncache.store.consumer import ConsumerStore
+
+
+class Replay(NamedTuple):
+    """A range that the person who triggered a run wants delivered again."""
+
+    span: Span
+    consumer: str | None = None
+    """Which of the DAG's consumers, as ``pattern/name``. By default, all."""
 
 
 class Occasion(NamedTuple):
@@ -25,6 +34,9 @@ class Occasion(NamedTuple):
     """The data interval of a run that was cleared, or of a backfill."""
     is_backfill: bool = False
     """Then it delivers that interval, and moves no watermark."""
+    replay: Replay | None = None
+    cadence: Cadence | None = None
+    """Of the run's DAG, if that goes by the clock."""
 
 
 class RunSlice(Slice):
@@ -32,6 +44,8 @@ class RunSlice(Slice):
 
     until: str
     is_backfill: bool
+    run: int
+    """The number of the run's record."""
 
 
 class RunContext:

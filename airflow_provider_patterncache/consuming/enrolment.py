@@ -17,20 +17,21 @@ from airflow_provider_patterncache.store.enrolment import Enrolment
 log = logging.getLogger(__name__)
 
 
-def enrol(run: RunContext, owner: str | None, *, is_backfill: bool) -> None:
-    """
-    This comes before AF is asked anything, so that an outage cannot move a relative ``start``.
-
-    :raises ConfigurationError: another job has this consumer's name.
-    """
-    job, enrolment = run.job, run.state.enrolment
-    holder = enrolment.take_name(owner, run.resources.origin.dag_id)
+def take_name(run: RunContext, owner: str | None) -> None:
+    """:raises ConfigurationError: another job has this consumer's name."""
+    job = run.job
+    holder = run.state.enrolment.take_name(owner, run.resources.origin.dag_id)
     if holder != owner:
         raise ConfigurationError(
             f"consumer '{job.consumer}' of '{job.subject}' belongs to {holder}, and two jobs with one name would "
             "each get only some of the values. Choose another name. Or, to take it over with its watermarks, run: "
             f"{_command('watermarks', job)} --release"
         )
+
+
+def enrol(run: RunContext, *, is_backfill: bool) -> None:
+    """This comes before AF is asked anything, so that an outage cannot move a relative ``start``."""
+    job, enrolment = run.job, run.state.enrolment
     before = enrolment.get() or Enrolment()
     if before.start != in_words(job.start):
         is_edit = before.start is not None

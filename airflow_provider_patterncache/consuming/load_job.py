@@ -9,7 +9,7 @@ from airflow_provider_patterncache.definitions.consumer import ConsumerSettings
 from airflow_provider_patterncache.definitions.frames import TimeFramePattern
 from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.definitions.load import Load
-from airflow_provider_patterncache.definitions.pattern import Definition
+from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, Definition
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnknownNameError
 
 OWNER = "a load"
@@ -32,6 +32,10 @@ class LoadJob(Job):
     def follows_frames(self) -> bool:
         """Its rows are frames, so they must change and go with them."""
         return self.pattern is None or self.takes_whole_frames
+
+
+def load_dag_id(definition: Definition, load: str) -> str:
+    return f"{DAG_PREFIX}{definition.name}__{load}"
 
 
 def _frames(definition: Definition, name: str, find: Callable[[str], Definition]) -> TimeFramePattern:

@@ -13,8 +13,9 @@ from airflow_provider_patterncache.caching.building import search, store_chunks
 from airflow_provider_patterncache.caching.serving import take_build
 from airflow_provider_patterncache.caching.usage import record_live_use
 from airflow_provider_patterncache.consuming.context import Occasion, RunContext, RunSlice
-from airflow_provider_patterncache.consuming.enrolment import enrol
+from airflow_provider_patterncache.consuming.enrolment import enrol, take_name
 from airflow_provider_patterncache.consuming.frame_search import FrameSearch
+from airflow_provider_patterncache.consuming.recording import begin_run, failure_recorded
 from airflow_provider_patterncache.consuming.succession import follow_list
 from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.definitions.pattern import Pattern
@@ -45,23 +46,33 @@ def pin(
     """
     until = (clock.now() if occasion.is_backfill else min(occasion.time, clock.now())) - job.lag
     run = RunContext(resources, job, until)
-    enrol(run, owner, is_backfill=occasion.is_backfill)
-    build = None
+    take_name(run, owner)
+    number = begin_run(resources, job, occasion)
+    with failure_recorded(resources, job, number):
+        enrol(run, is_backfill=occasion.is_backfill)
+        build = _find_work(run, occasion, prepare)
+        log.info("consumer [%s] reads up to %s", job.consumer, timestamp(until))
+        build_id, what = (build.id, "matches") if build else ("", "frames")
+        size = build.matches if build else run.state.frames.count()
+        max_requests = resources.endpoint(job.main.conn_id).max_requests
+        slices = cut(build_id, size, job.chunk_size, min(job.max_tasks, most_tasks), max_requests, what)
+    run.state.runs.expect(number, [each["start"] for each in slices], size)
+    return [RunSlice(**each, until=until.isoformat(), is_backfill=occasion.is_backfill, run=number) for each in slices]
+
+
+def _find_work(run: RunContext, occasion: Occasion, prepare: Prepare | None) -> Build | None:
+    job, replay, build = run.job, occasion.replay, None
     if job.pattern:
-        build = _pin_matches(resources, job.pattern, job)
+        build = _pin_matches(run.resources, job.pattern, job)
         follow_list(run, build)
     if occasion.again:
         _mark_again(run, build, occasion.again, occasion.is_backfill)
+    if replay and replay.consumer in (None, f"{job.subject}/{job.consumer}"):
+        _mark_again(run, build, replay.span, is_backfill=False)
     frames = FrameSearch(run, job.frames, build).run() if job.frames else []
     if prepare and prepare(run, build, frames) and job.frames:
         FrameSearch(run, job.frames, build).run()
-    log.info("consumer [%s] reads up to %s", job.consumer, timestamp(until))
-    build_id, size, what = (build.id, build.matches, "matches") if build else ("", run.state.frames.count(), "frames")
-    max_requests = resources.endpoint(job.main.conn_id).max_requests
-    return [
-        RunSlice(**each, until=until.isoformat(), is_backfill=occasion.is_backfill)
-        for each in cut(build_id, size, job.chunk_size, min(job.max_tasks, most_tasks), max_requests, what)
-    ]
+    return build
 
 
 def _mark_again(run: RunContext, build: Build | None, interval: Span, is_backfill: bool) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.caching.state import Declared, Runs
+from airflow_provider_patterncache.consuming.state import DagFacts
 from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, DAG_TAG, ERROR_DAG_PREFIX, Pattern
 from airflow_provider_patterncache.store.records import ABANDONED_AFTER, parse_pattern
 
@@ -39,6 +40,15 @@ def cache_dags(others: Mapping[str, list[Pattern]]) -> list[Declared]:
             for cache in _declared(dags[version.dag_id], version.data or {}, others)
         ]
     return sorted(found, key=lambda cache: str(cache.dag_id).startswith(DAG_PREFIX))  # the factory's DAG wins
+
+
+def dag_facts(dag_ids: Collection[str]) -> dict[str, DagFacts]:
+    """Of those that Airflow has."""
+    wanted = sa.select(DagModel.dag_id, DagModel.is_paused, DagModel.next_dagrun_create_after)
+    with create_session() as session:
+        dags = session.execute(wanted.where(~DagModel.is_stale, DagModel.dag_id.in_(list(dag_ids)))).all()
+        runs = _runs(session, [dag.dag_id for dag in dags])
+    return {dag_id: DagFacts(paused, next_run, runs[dag_id]) for dag_id, paused, next_run in dags}
 
 
 def all_dag_ids() -> set[str]:

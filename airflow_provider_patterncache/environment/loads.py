@@ -10,6 +10,7 @@ from airflow_provider_patterncache.consuming.consume import Counts
 from airflow_provider_patterncache.consuming.context import Occasion
 from airflow_provider_patterncache.consuming.load import Loader, Progress
 from airflow_provider_patterncache.consuming.load_job import LoadJob
+from airflow_provider_patterncache.consuming.recording import failure_recorded
 from airflow_provider_patterncache.environment.sinks import open_sink
 from airflow_provider_patterncache.exceptions import MatchesFailedError
 from airflow_provider_patterncache.resources import Resources
@@ -17,7 +18,9 @@ from airflow_provider_patterncache.resources import Resources
 
 @contextmanager
 def open_loader(resources: Resources, job: LoadJob) -> Iterator[Loader]:
-    with closing(open_sink(job.load.to, resources)) as sink:
+    with failure_recorded(resources, job):
+        sink = open_sink(job.load.to, resources)
+    with closing(sink):
         yield Loader(resources, job, sink)
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 from airflow.sdk import get_current_context
 from airflow.sdk.exceptions import AirflowRuntimeError
+from airflow.sdk.log import mask_logs
 from airflow.sdk.observability.stats import Stats
 
 from airflow_provider_patterncache.environment.connections import find_connection, store_url
@@ -46,14 +49,23 @@ class AirflowResources:
     def measure(self, name: str, pattern: str, value: float | None = None) -> None:
         if _running_task() is None:  # only there has Airflow set its metrics up
             return
+        metric = re.sub(r"[^A-Za-z0-9_.-]", "_", f"patterncache.{name}.{pattern}")  # Airflow drops any other
         if value is None:
-            Stats.incr(f"patterncache.{name}.{pattern}")
+            Stats.incr(metric)
         else:
-            Stats.gauge(f"patterncache.{name}.{pattern}", value)
+            Stats.gauge(metric, value)
+
+    def masked(self, text: str) -> str:
+        return str(mask_logs(None, "error", {"event": text})["event"])
+
+
+def task_context() -> Mapping[str, Any]:
+    """Empty outside a task."""
+    try:
+        return get_current_context()
+    except RuntimeError:
+        return {}
 
 
 def _running_task() -> Any:
-    try:
-        return get_current_context().get("ti")
-    except RuntimeError:
-        return None
+    return task_context().get("ti")

@@ -32,13 +32,26 @@ class Bookmark(NamedTuple):
     """Counts its moves, so that a page is acknowledged only from where it was read."""
 
 
+class Subscription(NamedTuple):
+    """A bookmark as an operator sees it."""
+
+    pattern: str
+    consumer: str
+    dag_id: str | None
+    seen_at: datetime
+    has_changes: bool
+    """That it has not acknowledged."""
+    expires_at: datetime
+    """Unless it is used, and has caught up, by then."""
+
+
 class Bookmarks:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
         self._resyncs: dict[tuple[str, str], int] = {}
         """The turn at which this process left each resync that has more pages. A crash forgets them."""
 
-    def open(self, pattern: str, consumer: str, *, resync: bool, peek: bool) -> Bookmark:
+    def open(self, pattern: str, consumer: str, *, resync: bool, peek: bool, dag_id: str | None = None) -> Bookmark:
         """
         The consumer's bookmark, aimed at a build. It stays aimed there until those changes are acknowledged:
         a consumer that applied a page and then crashed must hear of a later build's undoing it.
@@ -59,7 +72,7 @@ class Bookmarks:
             else:
                 bookmark = Bookmark(pattern, consumer, row.base_id, row.target_id or current, row.done, row.turn)
             if not peek:
-                self._put(connection, bookmark, now)
+                self._put(connection, bookmark, now, dag_id)
         return bookmark
 
     def advance(self, bookmark: Bookmark, count: int, *, finished: bool) -> None:
@@ -90,8 +103,34 @@ class Bookmarks:
         with self._sql.write_cache(pattern) as connection:
             self._put(connection, bookmark, time)
 
-    def _put(self, connection: sa.Connection, bookmark: Bookmark, seen_at: datetime) -> None:
-        values = {**bookmark._asdict(), "seen_at": seen_at}
+    def subscriptions(self) -> list[Subscription]:
+        """Those of the change feed, by pattern and consumer."""
+        base, target, current = builds.alias(), builds.alias(), builds.alias()
+        own = (bookmarks.c[name] for name in ("pattern", "consumer", "dag_id", "seen_at"))
+        has_changes = bookmarks.c.target_id.is_not(None) | base.c.edition.is_distinct_from(current.c.edition)
+        superseded_at = sa.func.coalesce(base.c.superseded_at, target.c.superseded_at)
+        wanted = (
+            sa.select(*own, has_changes.label("is_behind"), superseded_at.label("superseded_at"))
+            .join(caches, caches.c.pattern == bookmarks.c.pattern)
+            .outerjoin(current, current.c.id == caches.c.build_id)
+            .outerjoin(base, base.c.id == bookmarks.c.base_id)
+            .outerjoin(target, target.c.id == bookmarks.c.target_id)
+            .where(~bookmarks.c.consumer.startswith(_HISTORY))
+            .order_by(bookmarks.c.pattern, bookmarks.c.consumer)
+        )
+        found = []
+        with self._sql.read() as connection:
+            for row in connection.execute(wanted):
+                expires_at = row.seen_at + IDLE_LIMIT
+                if row.superseded_at:
+                    expires_at = min(expires_at, row.superseded_at + RETENTION)
+                found.append(
+                    Subscription(row.pattern, row.consumer, row.dag_id, row.seen_at, row.is_behind, expires_at)
+                )
+        return found
+
+    def _put(self, connection: sa.Connection, bookmark: Bookmark, seen_at: datetime, dag_id: str | None = None) -> None:
+        values = {**bookmark._asdict(), "seen_at": seen_at, **({"dag_id": dag_id} if dag_id else {})}
         if bookmark.target_id == bookmark.base_id:  # nothing to acknowledge
             values["target_id"] = None
         put = self._sql.insert(bookmarks).values(values)

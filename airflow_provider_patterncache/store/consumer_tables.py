@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, String, Table, Text, text
 
-from airflow_provider_patterncache.store.tables import metadata
+from airflow_provider_patterncache.store.tables import UtcTime, metadata
 
 _KEY = String().with_variant(String(collation="C"), "postgresql")
 
@@ -33,6 +33,13 @@ consumers = Table(
     Column("destination", Text),
     Column("writes", BigInteger, nullable=False, server_default="0"),
     Column("announced_writes", BigInteger, nullable=False, server_default="0"),
+    # What its runs have said of it. See `Plan` and `Consumer`.
+    Column("cadence", String),
+    Column("max_lag_seconds", BigInteger),
+    Column("target", String),
+    Column("matches", Integer),
+    Column("last_run", BigInteger),
+    Column("read_until", BigInteger),
     Index("patterncache_consumers_by_name", "pattern", "name", unique=True),
 )
 
@@ -98,3 +105,37 @@ revisions = Table(
 
 # Matches that are no longer in the list and have no successor yet, with their elements' GUIDs.
 departures = _by_key("departures", Column("elements", Text, nullable=False))
+
+# The totals are those of `slices`, which has what each task last reported.
+runs = Table(
+    "patterncache_runs",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("consumer_id", Integer, nullable=False),
+    Column("dag_id", String),
+    Column("run_id", String),
+    Column("due_at", UtcTime, nullable=False),
+    Column("is_of_past", Boolean, nullable=False),
+    Column("started_at", UtcTime, nullable=False),
+    Column("finished_at", UtcTime),
+    Column("slices", Text, nullable=False),
+    *(
+        Column(name, BigInteger, nullable=False, server_default="0")
+        for name in ("windows", "value_count", "revisions", "behind", "failing", "silent")
+    ),
+    Column("cause", String),
+    Column("error", Text),
+    Column("failed_task", Text),
+    Index("patterncache_runs_by_consumer", "consumer_id", "number"),
+)
+
+# Failing matches and silent streams, with the slice of the run that last saw each.
+troubles = _by_key(
+    "troubles",
+    Column("run", BigInteger, nullable=False),
+    Column("slice", Integer, nullable=False),
+    Column("place", Text, nullable=False),
+    Column("cause", String),
+    Column("detail", Text, nullable=False),
+    Column("since", UtcTime),
+)

@@ -16,7 +16,7 @@ from airflow_provider_patterncache.store.consumer_tables import IN_WRITTEN_ORDER
 from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.records import Build, Outcome
 from airflow_provider_patterncache.store.sql import Sql
-from airflow_provider_patterncache.store.tables import builds, caches, parts, usage
+from airflow_provider_patterncache.store.tables import builds, caches, parts, readers, usage
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Overview:
         written = sa.select(parts.c.build_id, sa.func.count()).where(
             parts.c.build_id.in_(running), parts.c.kind == Kind.CHUNK
         )
-        readers = sa.union(*(sa.select(table.c.pattern, table.c.dag_id) for table in (consumers, usage, builds)))
+        users = sa.union(*(sa.select(table.c.pattern, table.c.dag_id) for table in (consumers, readers, usage, builds)))
         found: dict[str, Stored] = defaultdict(Stored)
         with self._sql.read() as connection:
             for row in connection.execute(sa.select(caches)):
@@ -70,7 +70,7 @@ class Overview:
                 stored.latest, stored.chunks_written = build, progress.get(build.id, 0)
                 if build.outcome is Outcome.PUBLISHED:
                     stored.current = build
-            for pattern, dag_id in connection.execute(readers):
+            for pattern, dag_id in connection.execute(users):
                 found[pattern].reader_dags |= {dag_id} - {None}
         return found
 

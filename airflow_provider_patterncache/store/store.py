@@ -18,6 +18,8 @@ from airflow_provider_patterncache.store.locks import Lock
 from airflow_provider_patterncache.store.overview import Overview
 from airflow_provider_patterncache.store.parts import Parts
 from airflow_provider_patterncache.store.purge import Purged, purge
+from airflow_provider_patterncache.store.readers import Readers
+from airflow_provider_patterncache.store.roster import Consumer, roster
 from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.usage import Usage
 from airflow_provider_patterncache.store.watermarks import Watermarks
@@ -43,6 +45,7 @@ class Store:
         self.bookmarks = Bookmarks(self.sql)
         self.overview = Overview(self.sql)
         self.usage = Usage(self.sql)
+        self.readers = Readers(self.sql)
 
     @property
     def name(self) -> str:
@@ -59,6 +62,9 @@ class Store:
     def purge(self, pattern: str, *, evict: str | None = None) -> Purged:
         """Purge the pattern's spent builds. ``evict`` names its current build to let that go too."""
         return purge(self.sql, pattern, evict)
+
+    def consumers(self) -> list[Consumer]:
+        return roster(self.sql)
 
     def consumer_names(self, pattern: str) -> list[str]:
         return self.overview.consumer_names(pattern)

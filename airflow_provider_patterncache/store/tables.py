@@ -131,6 +131,14 @@ bookmarks = Table(
     Column("done", Integer, nullable=False),
     Column("turn", Integer, nullable=False),
     Column("seen_at", UtcTime, nullable=False),
+    Column("dag_id", String),
+)
+
+readers = Table(
+    "patterncache_readers",
+    metadata,
+    Column("pattern", String, primary_key=True),
+    Column("dag_id", String, primary_key=True),
 )
 
 usage = Table(

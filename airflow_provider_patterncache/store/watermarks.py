@@ -49,6 +49,25 @@ class Watermarks:
         with self._rows.sql.read() as connection:
             return {key: as_time(mark) for key, mark in connection.execute(wanted)}
 
+    def extent(self) -> tuple[int, datetime | None]:
+        """How many matches have a place, and the newest watermark. With frames, these are those of the searches."""
+        table = self._rows.by_match
+        wanted = sa.select(sa.func.count(), sa.func.max(table.c.mark)).where(self._rows.own(table))
+        with self._rows.sql.read() as connection:
+            count, newest = connection.execute(
+                wanted if self._rows.of_frames else wanted.where(tables.IN_WRITTEN_ORDER)
+            ).one()
+        return count, None if newest is None else clock.from_microseconds(newest)
+
+    def count_unknown(self, match_keys: Iterable[str]) -> int:
+        """How many of these matches no run has yet taken up."""
+        table, unknown = self._rows.by_match, 0
+        known = sa.select(sa.func.count()).where(sa.func.coalesce(table.c.mark, table.c.first_start).is_not(None))
+        for group in groups(match_keys):
+            with self._rows.sql.read() as connection:
+                unknown += len(group) - connection.execute(known.where(self._rows.own(table, group))).scalar_one()
+        return unknown
+
     def advance(self, marks: Mapping[str, datetime]) -> None:
         """
         Move watermarks forward, all or none. A time before the stored one changes nothing.
@@ -59,6 +78,7 @@ class Watermarks:
         counts = {identity: _count(time) for identity, time in {id(time): time for time in marks.values()}.items()}
         with self._rows.writing() as connection:
             self._rows.advance(connection, self._table, {key: counts[id(time)] for key, time in marks.items()})
+            self._note_change_by_hand(connection)
 
     def reset(self, keys: Iterable[str] | None = None, to: datetime | None = None) -> int:
         """
@@ -80,6 +100,8 @@ class Watermarks:
                     connection.execute(sa.delete(other).where(rows.own(other, group)))
             if keys is None:
                 count = max(count, self._reset_the_rest(connection, mark))
+            if count:
+                self._note_change_by_hand(connection)
         return count
 
     def carry_over(self, old_key: str, new_key: str) -> datetime:
@@ -94,6 +116,10 @@ class Watermarks:
         """Let the next job that uses this consumer's name take it over, with its watermarks."""
         with self._rows.writing() as connection:
             connection.execute(sa.update(tables.consumers).where(self._rows.is_consumer).values(owner=None))
+
+    def _note_change_by_hand(self, connection: sa.Connection) -> None:
+        """The last run no longer tells how far the consumer has read."""
+        connection.execute(sa.update(tables.consumers).where(self._rows.is_consumer).values(read_until=None))
 
     def _reset_the_rest(self, connection: sa.Connection, mark: int | None) -> int:
         """What belongs to the consumer as a whole. Returns how many searches for frames there were."""

@@ -18,10 +18,10 @@ CREATE TABLE patterncache_bookmarks (
 	target_id VARCHAR, 
 	done INTEGER NOT NULL, 
 	turn INTEGER NOT NULL, 
-	seen_at DATETIME NOT NULL, 
+	seen_at DATETIME NOT NULL, dag_id VARCHAR, 
 	PRIMARY KEY (pattern, consumer)
 );
-INSERT INTO "patterncache_bookmarks" VALUES('pump_weather','erp','20270104T152621-d3acafa1',NULL,0,1,'2027-01-04 15:26:21.767910');
+INSERT INTO "patterncache_bookmarks" VALUES('pump_weather','erp','20270104T153912-aec7e8b0',NULL,0,1,'2027-01-04 15:39:13.361056',NULL);
 CREATE TABLE patterncache_builds (
 	number INTEGER NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -48,8 +48,8 @@ CREATE TABLE patterncache_builds (
 	PRIMARY KEY (number), 
 	UNIQUE (id)
 );
-INSERT INTO "patterncache_builds" VALUES(1,'20270104T152621-d3acafa1','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-04 15:26:21.523187','2027-01-04 15:26:21.746332','2027-01-04 15:26:21.743703','2027-01-04 15:26:21.806714',8,2,'20270104T152621-d3acafa1',1,NULL,NULL,'{"seconds":{"search":0.1902704209996955,"write":0.02099040600023727,"cutover":0.007264644999850134},"requests":13,"bytes":19009,"peak_memory":141766656,"elements":{"site":1,"station":1,"pump":8},"types":{"pump__flow":"float","pump__limit":"float","station__temp":"float"},"filled":{"site":8,"station":8,"station__temp":8,"pump":8,"pump__flow":8,"pump__limit":8,"pump__limit__value":8},"missing":{},"emptied":{},"digest":"71ab5b95c4e75fd7754bb03ff0572c394bc86a456b10c9ec3ff5fcb869876bfe","added":8,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
-INSERT INTO "patterncache_builds" VALUES(2,'20270104T152621-9dd2da86','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-04 15:26:21.769516','2027-01-04 15:26:21.808378','2027-01-04 15:26:21.806714',NULL,7,2,'20270104T152621-9dd2da86',1,NULL,NULL,'{"seconds":{"search":0.017421755000214034,"write":0.011722965999979351,"cutover":0.007768397000290861},"requests":13,"bytes":17077,"peak_memory":142815232,"elements":{"site":1,"station":1,"pump":7},"types":{"pump__flow":"float","pump__limit":"float","station__temp":"float"},"filled":{"site":7,"station":7,"station__temp":7,"pump":7,"pump__flow":7,"pump__limit":7,"pump__limit__value":7},"missing":{},"emptied":{},"digest":"ac41248b37ea76850a2547c7190bdc45f398beeb168c5bed8cfdd07f11e53e92","added":0,"removed":1,"changed":0,"removals":["site \\\\AF01\\Water\\North\\Site 001, station \\\\AF01\\Water\\North\\Site 001\\Weather Station, pump \\\\AF01\\Water\\North\\Site 001\\Pump Hall\\Pump 0001"],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(1,'20270104T153912-aec7e8b0','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-04 15:39:12.903305','2027-01-04 15:39:13.316255','2027-01-04 15:39:13.303929','2027-01-04 15:39:13.518713',8,2,'20270104T153912-aec7e8b0',1,NULL,NULL,'{"seconds":{"search":0.30595278500004497,"write":0.05936962899977516,"cutover":0.03309478000028321},"requests":13,"bytes":19009,"peak_memory":142045184,"elements":{"site":1,"station":1,"pump":8},"types":{"pump__flow":"float","pump__limit":"float","station__temp":"float"},"filled":{"site":8,"station":8,"station__temp":8,"pump":8,"pump__flow":8,"pump__limit":8,"pump__limit__value":8},"missing":{},"emptied":{},"digest":"71ab5b95c4e75fd7754bb03ff0572c394bc86a456b10c9ec3ff5fcb869876bfe","added":8,"removed":0,"changed":0,"removals":[],"replacements":[],"stranded":0}');
+INSERT INTO "patterncache_builds" VALUES(2,'20270104T153913-c5949458','pump_weather','{"name":"pump_weather","database":"\\\\AF01\\Water","roles":{"site":{"template":"Site"},"station":{"child_of":"site","template":"Weather Station","attributes":{"temp":{"path":"Temperature"}}},"pump":{"under":"site","template":"Pump","attributes":{"flow":{"path":"Flow"},"limit":{"path":"Flow|High","value":true}}}},"cache":{"every":"6 hours","chunk_size":6}}','75ff492693d7d177','published','cutover',NULL,NULL,NULL,-1,'2027-01-04 15:39:13.366644','2027-01-04 15:39:13.521518','2027-01-04 15:39:13.518713',NULL,7,2,'20270104T153913-c5949458',1,NULL,NULL,'{"seconds":{"search":0.06871380600023258,"write":0.0462091600002168,"cutover":0.03333657100029086},"requests":13,"bytes":17077,"peak_memory":143224832,"elements":{"site":1,"station":1,"pump":7},"types":{"pump__flow":"float","pump__limit":"float","station__temp":"float"},"filled":{"site":7,"station":7,"station__temp":7,"pump":7,"pump__flow":7,"pump__limit":7,"pump__limit__value":7},"missing":{},"emptied":{},"digest":"ac41248b37ea76850a2547c7190bdc45f398beeb168c5bed8cfdd07f11e53e92","added":0,"removed":1,"changed":0,"removals":["site \\\\AF01\\Water\\North\\Site 001, station \\\\AF01\\Water\\North\\Site 001\\Weather Station, pump \\\\AF01\\Water\\North\\Site 001\\Pump Hall\\Pump 0001"],"replacements":[],"stranded":0}');
 CREATE TABLE patterncache_caches (
 	pattern VARCHAR NOT NULL, 
 	build_id VARCHAR, 
@@ -65,15 +65,15 @@ CREATE TABLE patterncache_caches (
 	observed_at DATETIME, 
 	PRIMARY KEY (pattern)
 );
-INSERT INTO "patterncache_caches" VALUES('pump_weather','20270104T152621-9dd2da86','2027-01-04 15:26:21.817982',NULL,2,0,'continuous','every 6 hours',NULL,0,'2027-01-04 21:26:21.768940','2027-01-04 15:26:21.769224');
+INSERT INTO "patterncache_caches" VALUES('pump_weather','20270104T153913-c5949458','2027-01-04 15:39:13.543489',NULL,2,0,'continuous','every 6 hours',NULL,0,'2027-01-04 21:39:13.362120','2027-01-04 15:39:13.364905');
 CREATE TABLE patterncache_consumers (
 	id INTEGER NOT NULL, 
 	pattern VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
-	dag_id VARCHAR, owner VARCHAR, start VARCHAR, build_id VARCHAR, server VARCHAR, first_start BIGINT, listed_at BIGINT, destination TEXT, writes BIGINT DEFAULT '0' NOT NULL, announced_writes BIGINT DEFAULT '0' NOT NULL, 
+	dag_id VARCHAR, owner VARCHAR, start VARCHAR, build_id VARCHAR, server VARCHAR, cadence VARCHAR, target VARCHAR, first_start BIGINT, listed_at BIGINT, read_until BIGINT, max_lag_seconds BIGINT, last_run BIGINT, matches INTEGER, destination TEXT, writes BIGINT DEFAULT '0' NOT NULL, announced_writes BIGINT DEFAULT '0' NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "patterncache_consumers" VALUES(1,'pump_weather','lake',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0);
+INSERT INTO "patterncache_consumers" VALUES(1,'pump_weather','lake',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0);
 CREATE TABLE patterncache_departures (
 	consumer_id INTEGER NOT NULL, 
 	"key" VARCHAR NOT NULL, 
@@ -134,18 +134,55 @@ CREATE TABLE patterncache_parts (
 	digest VARCHAR NOT NULL, 
 	PRIMARY KEY (build_id, kind, position)
 );
-INSERT INTO "patterncache_parts" VALUES('20270104T152621-d3acafa1','chunk',0,'3c1d137f2905bbfdbbec6a5f5c8e068003d95f48');
-INSERT INTO "patterncache_parts" VALUES('20270104T152621-d3acafa1','chunk',1,'dc41a48d742a09faa91916724b5bea9128907513');
-INSERT INTO "patterncache_parts" VALUES('20270104T152621-d3acafa1','index',0,'0559725392d491a4579a5886430ef5376559e230');
-INSERT INTO "patterncache_parts" VALUES('20270104T152621-9dd2da86','chunk',0,'b85c30643b5e67ead53257546aae573bbdbc4537');
-INSERT INTO "patterncache_parts" VALUES('20270104T152621-9dd2da86','chunk',1,'ef82ee4d154a8c243fe069bcf0460cbf127cf2e3');
-INSERT INTO "patterncache_parts" VALUES('20270104T152621-9dd2da86','index',0,'3a185481b1690014aa3eb50f7cc1da03b42907cf');
+INSERT INTO "patterncache_parts" VALUES('20270104T153912-aec7e8b0','chunk',0,'3c1d137f2905bbfdbbec6a5f5c8e068003d95f48');
+INSERT INTO "patterncache_parts" VALUES('20270104T153912-aec7e8b0','chunk',1,'dc41a48d742a09faa91916724b5bea9128907513');
+INSERT INTO "patterncache_parts" VALUES('20270104T153912-aec7e8b0','index',0,'0559725392d491a4579a5886430ef5376559e230');
+INSERT INTO "patterncache_parts" VALUES('20270104T153913-c5949458','chunk',0,'b85c30643b5e67ead53257546aae573bbdbc4537');
+INSERT INTO "patterncache_parts" VALUES('20270104T153913-c5949458','chunk',1,'ef82ee4d154a8c243fe069bcf0460cbf127cf2e3');
+INSERT INTO "patterncache_parts" VALUES('20270104T153913-c5949458','index',0,'3a185481b1690014aa3eb50f7cc1da03b42907cf');
+CREATE TABLE patterncache_readers (
+	pattern VARCHAR NOT NULL, 
+	dag_id VARCHAR NOT NULL, 
+	PRIMARY KEY (pattern, dag_id)
+);
 CREATE TABLE patterncache_revisions (
 	consumer_id INTEGER NOT NULL, 
 	"key" VARCHAR NOT NULL, 
 	start BIGINT NOT NULL, 
 	stop BIGINT NOT NULL, 
 	claimed_by VARCHAR
+);
+CREATE TABLE patterncache_runs (
+	number INTEGER NOT NULL, 
+	consumer_id INTEGER NOT NULL, 
+	dag_id VARCHAR, 
+	run_id VARCHAR, 
+	cause VARCHAR, 
+	due_at DATETIME NOT NULL, 
+	started_at DATETIME NOT NULL, 
+	finished_at DATETIME, 
+	is_of_past BOOLEAN NOT NULL, 
+	slices TEXT NOT NULL, 
+	windows BIGINT DEFAULT '0' NOT NULL, 
+	value_count BIGINT DEFAULT '0' NOT NULL, 
+	revisions BIGINT DEFAULT '0' NOT NULL, 
+	behind BIGINT DEFAULT '0' NOT NULL, 
+	failing BIGINT DEFAULT '0' NOT NULL, 
+	silent BIGINT DEFAULT '0' NOT NULL, 
+	error TEXT, 
+	failed_task TEXT, 
+	PRIMARY KEY (number)
+);
+CREATE TABLE patterncache_troubles (
+	consumer_id INTEGER NOT NULL, 
+	"key" VARCHAR NOT NULL, 
+	run BIGINT NOT NULL, 
+	slice INTEGER NOT NULL, 
+	place TEXT NOT NULL, 
+	detail TEXT NOT NULL, 
+	cause VARCHAR, 
+	since DATETIME, 
+	PRIMARY KEY (consumer_id, "key")
 );
 CREATE TABLE patterncache_usage (
 	pattern VARCHAR NOT NULL, 
@@ -211,4 +248,23 @@ CREATE VIEW patterncache_status AS
 CREATE INDEX patterncache_frame_watermarks_by_match ON patterncache_frame_watermarks (consumer_id, match_key);
 CREATE INDEX patterncache_revisions_by_key ON patterncache_revisions (consumer_id, "key");
 CREATE INDEX patterncache_watermarks_in_order ON patterncache_watermarks (consumer_id) WHERE key <> '';
+CREATE INDEX patterncache_runs_by_consumer ON patterncache_runs (consumer_id, number);
+CREATE VIEW patterncache_consumer_status AS
+        SELECT
+            c.pattern,
+            c.name AS consumer,
+            c.dag_id,
+            c.target,
+            datetime(coalesce(c.read_until, (SELECT min(coalesce(mark, first_start)) FROM patterncache_watermarks WHERE consumer_id = c.id AND key <> ''), c.first_start) / 1000000, 'unixepoch') AS read_until,
+            CAST(strftime('%s', 'now') AS INTEGER) - coalesce(c.read_until, (SELECT min(coalesce(mark, first_start)) FROM patterncache_watermarks WHERE consumer_id = c.id AND key <> ''), c.first_start) / 1000000 AS lag_seconds,
+            c.max_lag_seconds,
+            r.finished_at AS last_run,
+            r.value_count,
+            r.revisions,
+            r.failing AS failing_matches,
+            r.silent AS silent_streams,
+            r.cause,
+            r.error
+        FROM patterncache_consumers c
+        LEFT JOIN patterncache_runs r ON r.number = c.last_run;
 COMMIT;

@@ -19,12 +19,16 @@ def upgrade() -> None:
     _create_tables()
     _move_frames_out_of_watermarks()
     _drop_builds_of_frames()
+    _create_records_of_use()
+    _create_consumer_view()
 
 
 def _widen_consumers() -> None:
     columns: tuple[sa.Column[Any], ...] = (
-        *(sa.Column(name, sa.String()) for name in ("owner", "start", "build_id", "server")),
-        *_times("first_start", "listed_at"),
+        *(sa.Column(name, sa.String()) for name in ("owner", "start", "build_id", "server", "cadence", "target")),
+        *_times("first_start", "listed_at", "read_until"),
+        *(sa.Column(name, sa.BigInteger()) for name in ("max_lag_seconds", "last_run")),
+        sa.Column("matches", sa.Integer()),
         sa.Column("destination", sa.Text()),
         *(
             sa.Column(name, sa.BigInteger(), nullable=False, server_default="0")
@@ -107,6 +111,67 @@ def _drop_builds_of_frames() -> None:
     op.execute("DELETE FROM patterncache_parts WHERE kind = 'frames'")
     op.execute(f"DELETE FROM patterncache_builds WHERE {of_frames}")
     op.execute("DELETE FROM patterncache_blobs WHERE pattern NOT IN (SELECT pattern FROM patterncache_builds)")
+
+
+def _create_records_of_use() -> None:
+    time = sa.DateTime(timezone=True)
+    op.add_column("patterncache_bookmarks", sa.Column("dag_id", sa.String()))
+    op.create_table(
+        "patterncache_readers", *(sa.Column(name, sa.String(), primary_key=True) for name in ("pattern", "dag_id"))
+    )
+    op.create_table(
+        "patterncache_runs",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("consumer_id", sa.Integer(), nullable=False),
+        *(sa.Column(name, sa.String()) for name in ("dag_id", "run_id", "cause")),
+        *(sa.Column(name, time, nullable=False) for name in ("due_at", "started_at")),
+        sa.Column("finished_at", time),
+        sa.Column("is_of_past", sa.Boolean(), nullable=False),
+        sa.Column("slices", sa.Text(), nullable=False),
+        *(
+            sa.Column(name, sa.BigInteger(), nullable=False, server_default="0")
+            for name in ("windows", "value_count", "revisions", "behind", "failing", "silent")
+        ),
+        *(sa.Column(name, sa.Text()) for name in ("error", "failed_task")),
+    )
+    op.create_index("patterncache_runs_by_consumer", "patterncache_runs", ["consumer_id", "number"])
+    _create_by_key(
+        "troubles",
+        sa.Column("run", sa.BigInteger(), nullable=False),
+        sa.Column("slice", sa.Integer(), nullable=False),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("place", "detail")),
+        sa.Column("cause", sa.String()),
+        sa.Column("since", time),
+    )
+
+
+def _create_consumer_view() -> None:
+    if op.get_bind().dialect.name == "sqlite":
+        now, as_time = "CAST(strftime('%s', 'now') AS INTEGER)", "datetime({}, 'unixepoch')"
+    else:
+        now, as_time = "floor(extract(epoch FROM now()))::bigint", "to_timestamp({})"
+    oldest = "(SELECT min(coalesce(mark, first_start)) FROM patterncache_{} WHERE consumer_id = c.id AND key <> '')"
+    reached = f"coalesce(c.read_until, {oldest.format('watermarks')}, c.first_start) / 1000000"
+    op.execute(f"""
+        CREATE VIEW patterncache_consumer_status AS
+        SELECT
+            c.pattern,
+            c.name AS consumer,
+            c.dag_id,
+            c.target,
+            {as_time.format(reached)} AS read_until,
+            {now} - {reached} AS lag_seconds,
+            c.max_lag_seconds,
+            r.finished_at AS last_run,
+            r.value_count,
+            r.revisions,
+            r.failing AS failing_matches,
+            r.silent AS silent_streams,
+            r.cause,
+            r.error
+        FROM patterncache_consumers c
+        LEFT JOIN patterncache_runs r ON r.number = c.last_run
+    """)
 
 
 def _times(*names: str) -> list[sa.Column[int]]:
