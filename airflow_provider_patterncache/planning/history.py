@@ -72,10 +72,8 @@ class StreamHistory(Struct, array_like=True):
 
     def note(self, seen: Neighbours | Frontier | None, span: Span, kept_from: int) -> None:
         """Take in what a read of the next span saw of the values that were delivered before it."""
-        if seen and seen.newest and self.newest and seen.newest.start > self.newest.start:
-            before = seen.settled if isinstance(seen, Frontier) else (seen.before or self.newest).start
-            wait = (seen.newest.start if isinstance(seen, Frontier) else span.start) - before
-            self.longest_wait = longest_wait(self.longest_wait, wait, seen.newest.start - self.newest.start)
+        if seen:
+            self._note_wait(seen, span)
         if seen is None:
             self.newest = self.settled = None
         elif isinstance(seen, Frontier):
@@ -87,6 +85,15 @@ class StreamHistory(Struct, array_like=True):
                 self._explain(seen, was_snapshot=self.settled < span.start, kept_from=kept_from)
             self.newest = seen.newest
             self.settled = span.end if seen.followed else 0
+
+    def _note_wait(self, seen: Neighbours | Frontier, span: Span) -> None:
+        if not (self.newest and seen.newest and seen.newest.start > self.newest.start):
+            return
+        if isinstance(seen, Frontier):
+            wait = seen.newest.start - (seen.settled or self.newest.start)
+        else:  # at least this long, and values that came late do not make it longer
+            wait = span.start - (seen.before or self.newest).start
+        self.longest_wait = longest_wait(self.longest_wait, wait, seen.newest.start - self.newest.start)
 
     def _last_safe(self, seen: Frontier, kept_from: int) -> int:
         """Results up to this time cannot have been changed by the stream's moving on."""
