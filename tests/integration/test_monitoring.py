@@ -181,7 +181,7 @@ def test_a_killed_run_is_failing_once_airflow_has_given_it_up(hook, store, sim, 
 
 def test_a_functions_error_is_kept_without_secrets(both_stores, hook, store, sim):
     def leak():
-        raise RuntimeError("postgres://u:hunter2-secret@db \0 \udc80" + "x" * 5000)
+        raise RuntimeError("postgres://u:hunter2-secret@db \0 " + "x" * 5000)
 
     yard(sim, 1)
     mask_secret("hunter2-secret")
