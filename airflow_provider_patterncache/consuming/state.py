@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -9,30 +10,13 @@ from typing import Any, NamedTuple
 
 from airflow_provider_patterncache.caching.state import Runs
 from airflow_provider_patterncache.consuming.standing import Lag
-from airflow_provider_patterncache.exceptions import Cause, RunCause
+from airflow_provider_patterncache.consuming.troubles import advice_for
+from airflow_provider_patterncache.exceptions import Cause
 from airflow_provider_patterncache.store.records import ABANDONED_AFTER, Origin
 from airflow_provider_patterncache.store.roster import Consumer
 from airflow_provider_patterncache.store.run_records import Run
 
 _ABANDONED_OUTSIDE_AIRFLOW = timedelta(days=1)
-
-_ADVICE: dict[str, str] = {
-    RunCause.STREAM: "Mend the attribute or its PI point, or leave it out of 'attributes'. It is filled in once back.",
-    RunCause.FUNCTION: "Correct the function; the task's log has the traceback. The same windows then come again.",
-    RunCause.BUSY: "Let the other run finish. To keep runs from overlapping, set max_active_runs=1.",
-    RunCause.TABLE: "Check the table's connection, rights and space. The next run goes on where this one stopped.",
-    RunCause.NO_BUILD: "Build the cache, or read with mode 'auto'.",
-    Cause.UNREACHABLE: "Check that PI Web API is up, and that the workers can reach it. Nothing is lost meanwhile.",
-    Cause.LOGIN_REFUSED: "Correct the login of the pattern's connection, or have the account unlocked.",
-    Cause.MISCONFIGURED: "Correct the setting, the definition or the connection that the message names.",
-    Cause.STORE: "Check the store's disk space and connection.",
-    Cause.ABANDONED: "Look at the run in Airflow. The next run goes on where this one stopped.",
-    Cause.UNEXPECTED: "Read the task's log, and report it if it is the provider's fault.",
-}
-
-
-def advice_for(cause: str) -> str:
-    return _ADVICE.get(cause, "The pattern could not be resolved. Correct its definition, or AF, as the message says.")
 
 
 class ConsumerState(StrEnum):
@@ -83,7 +67,7 @@ class ConsumerStatus:
             return ConsumerState.PAUSED
         if self.is_late:
             return ConsumerState.BEHIND
-        if any(self.outcome(run) == "running" for run in self.consumer.runs):
+        if self._is_running:
             return ConsumerState.RUNNING
         return ConsumerState.ON_TIME if self.lag.read_until else ConsumerState.NEW
 
@@ -91,6 +75,22 @@ class ConsumerStatus:
     def needs_attention(self) -> bool:
         """Being paused is no excuse, as its data is just as late."""
         return self.failure is not None or self.is_late
+
+    @property
+    def advice(self) -> str | None:
+        """What to do, if it needs attention."""
+        if self.failure:
+            return self.failure.advice
+        if not self.is_late:
+            return None
+        if self._is_running:
+            return "A run is catching up."
+        if self.dag:
+            return "Resume it." if self.dag.paused else "Check that its DAG's runs start, and reach its tasks."
+        consumer = self.consumer
+        frames = f" --frames {consumer.subject.partition('+')[2]}" if "+" in consumer.subject else ""
+        forget = f"patterncache watermarks {consumer.pattern} --consumer {shlex.quote(consumer.name)}{frames} --forget"
+        return f"Check what should be running it. If it is retired, run: {forget}"
 
     @property
     def lag_seconds(self) -> int | None:
@@ -118,7 +118,9 @@ class ConsumerStatus:
         if run.cause:
             return RunFailure(run.cause, run.error or "", run.failed_task)
         if self.outcome(run) == "abandoned":
-            return RunFailure(Cause.ABANDONED, "one of its tasks was killed, never ran or failed without a word")
+            return RunFailure(
+                Cause.ABANDONED, "one of its tasks was killed, never ran, or failed before it began to read"
+            )
         return None
 
     def outcome(self, run: Run) -> str:
@@ -132,6 +134,10 @@ class ConsumerStatus:
                 not is_live and self.now - run.started_at > ABANDONED_AFTER
             )
         return "abandoned" if is_over else "running"
+
+    @property
+    def _is_running(self) -> bool:
+        return any(self.outcome(run) == "running" for run in self.consumer.runs)
 
     @property
     def is_queued(self) -> bool:
@@ -163,7 +169,7 @@ class ConsumerStatus:
             "last_run": run and run.started_at,
             "cause": failure and failure.cause,
             "error": failure and failure.message,
-            "advice": failure and failure.advice,
+            "advice": self.advice,
         }
 
     def run_row(self, run: Run) -> dict[str, Any]:

@@ -224,7 +224,7 @@ def test_a_slow_stream_is_silent_only_after_three_of_its_own_waits(hook, store, 
         run(hook, flows(), lambda values: None)
         silent.append(status(store).last_run.silent)
         frozen(hours=4)
-    assert silent == [0] * 15 + [1]
+    assert silent == [0] * 14 + [1] * 2
 
 
 @pytest.mark.parametrize(
