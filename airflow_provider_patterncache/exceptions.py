@@ -55,6 +55,8 @@ class DefinitionError(PatternCacheError, ValueError):
     """A definitions file has mistakes."""
 
     cause = Cause.MISCONFIGURED
+    words: frozenset[str] | None = None
+    """Those in a file that is broken as a whole. The names of its patterns are among them."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 import re
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
@@ -19,7 +20,7 @@ from airflow_provider_patterncache.definitions.load import Load
 from airflow_provider_patterncache.definitions.loading import Patterns
 from airflow_provider_patterncache.definitions.pattern import DAG_PREFIX, DAG_TAG, ERROR_DAG_PREFIX, Definition, Pattern
 from airflow_provider_patterncache.environment.settings import find_definition
-from airflow_provider_patterncache.exceptions import ConfigurationError, PatternCacheError
+from airflow_provider_patterncache.exceptions import ConfigurationError, DefinitionError, PatternCacheError
 from airflow_provider_patterncache.operators.build import add_build_tasks
 from airflow_provider_patterncache.operators.load import add_load_tasks
 
@@ -162,7 +163,10 @@ def _error_dag(dag_id: str, error: PatternCacheError, dag_args: dict[str, Any]) 
         "tags": {DAG_TAG, "definition error", *(dag_args.get("tags") or ())},
     }
     with DAG(dag_id, schedule=DeltaTriggerTimetable(timedelta(hours=1)), **own) as dag:
-        DefinitionErrorOperator(task_id="definition_error", message=str(error))
+        # By these words, the page tells the caches of a broken file from those that were deleted.
+        words = error.words if isinstance(error, DefinitionError) else None
+        listed = None if words is None else json.dumps(sorted(words))
+        DefinitionErrorOperator(task_id="definition_error", message=str(error), doc_json=listed)
     return dag
 
 

@@ -52,8 +52,8 @@ def changes_after(store: Store, old: Build | None, new: Build, done: int, limit:
     The second page stores notes of the whole comparison, so that later pages need not make it again.
     """
     notes = list(islice(_stored_notes(store, old, new, done), limit)) if done else _notes(store, old, new, limit)
-    now = _matches_at(store, new, (note.place for note in notes))
-    before = _matches_at(store, old, (note.place_before for note in notes)) if old else {}
+    now = matches_at(store, new, (note.place for note in notes))
+    before = matches_at(store, old, (note.place_before for note in notes)) if old else {}
     changes = []
     for kind, place, place_before, replaced_by in notes:
         match = before[place_before] if kind == "removed" else now[place]
@@ -61,7 +61,7 @@ def changes_after(store: Store, old: Build | None, new: Build, done: int, limit:
     return changes
 
 
-def _matches_at(store: Store, build: Build, places: Iterable[int | None]) -> dict[int | None, Match]:
+def matches_at(store: Store, build: Build, places: Iterable[int | None]) -> dict[int | None, Match]:
     wanted, size, layout = {place for place in places if place is not None}, build.chunk_size, build.layout
     positions = sorted({place // size for place in wanted})
     found: dict[int | None, Match] = {}

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
+from airflow_provider_patterncache.caching.change_log import ChangeLog
 from airflow_provider_patterncache.caching.comparison import changes_between
 from airflow_provider_patterncache.caching.features import empty_features
 from airflow_provider_patterncache.exceptions import BuildPurgedError, DamagedBuildError
@@ -44,25 +45,28 @@ def taken_away(store: Store, old: Build, new: Build) -> Iterator[Taken]:
     return _taken(store, old, new, changes_between(store, old, new))
 
 
-def differences(store: Store, old: Build | None, new: Build) -> Report:
+def differences(store: Store, old: Build | None, new: Build, *, keep_log: bool = False) -> Report:
+    """:param keep_log: Store the changes themselves with ``new``."""
     if old is None:
         return Report(added=new.matches)
     if old.report.digest == new.report.digest:
         return Report()
     try:
-        return _match_by_match(store, old, new)
+        return _match_by_match(store, old, new, keep_log)
     except (BuildPurgedError, DamagedBuildError) as error:
         log.warning("only the counts are compared with build %s, because %s", old.id, error)
         growth = new.matches - old.matches
         return Report(added=max(growth, 0), removed=max(-growth, 0), changed=min(new.matches, old.matches))
 
 
-def _match_by_match(store: Store, old: Build, new: Build) -> Report:
+def _match_by_match(store: Store, old: Build, new: Build, keep_log: bool) -> Report:
+    change_log = ChangeLog(store, old, new)
     report, kinds, removed_keys, emptied = Report(), Counter[str](), [], Counter[str]()
 
     def counted() -> Iterator[Change]:
         for change in changes_between(store, old, new):
             kinds[change.kind] += 1
+            change_log.note(change)
             if change.replaced_by and len(report.replacements) < _LISTED:
                 match = change.match
                 report.replacements.append(f"{match}: {match.key} is likely replaced by {change.replaced_by}")
@@ -76,6 +80,8 @@ def _match_by_match(store: Store, old: Build, new: Build) -> Report:
                 report.removals.append(str(match))
     report.added, report.changed, report.removed = kinds["added"], kinds["changed"], kinds["removed"]
     report.emptied, report.stranded = emptied, store.count_watermarks(new.pattern, removed_keys)
+    if keep_log:
+        change_log.write()
     return report
 
 

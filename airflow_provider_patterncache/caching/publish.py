@@ -80,7 +80,7 @@ def _try_cutover(resources: Resources, build: Build, accept_removals: bool | str
     previous = current.build if current else None
     if previous and previous.number >= build.number:
         raise overtaken(build, previous)
-    compared = differences(store, previous, build)
+    compared = differences(store, previous, build, keep_log=True)
 
     def add_comparison(report: Report) -> None:
         for name in COMPARED:

@@ -57,6 +57,12 @@ class Declared(NamedTuple):
     next_run: datetime | None = None
     mistakes: str | None = None
     runs: Runs = Runs()
+    words: frozenset[str] | None = None
+    """If it stands for a broken file, the words in that file."""
+
+    def may_define(self, name: str) -> bool:
+        """Whether this broken file may hold that pattern, alone or as one of several databases."""
+        return self.words is None or not self.words.isdisjoint((name, name.rpartition("__")[0]))
 
 
 class Failure(NamedTuple):

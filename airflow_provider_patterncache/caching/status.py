@@ -70,7 +70,8 @@ def _declared(latest: Iterable[Build], definitions: Patterns | None, cache_dags:
     declared |= {cache.name: cache for cache in cache_dags(builders)}
     for name, error in definitions.errors.items() if definitions is not None else ():
         if not any(cache.mistakes == str(error) for cache in declared.values()):
-            declared[name] = declared.get(name, Declared(name, None))._replace(pattern=None, mistakes=str(error))
+            known = declared.get(name, Declared(name, None))
+            declared[name] = known._replace(pattern=None, mistakes=str(error), words=error.words)
     declared |= {cache.name: cache for cache in _in_unread_files(declared, builders)}
     for name, pattern in definitions.items() if definitions is not None else ():
         known = declared.get(name, Declared(name, None))
@@ -84,13 +85,15 @@ def _declared(latest: Iterable[Build], definitions: Patterns | None, cache_dags:
 
 
 def _in_unread_files(declared: Mapping[str, Declared], builders: Iterable[str]) -> list[Declared]:
-    """A file that cannot be read takes its caches' DAGs away, and does not say which caches those were."""
-    unread = [cache.mistakes for name, cache in declared.items() if cache.mistakes and _FILE_NAME.search(name)]
-    if not unread:
-        return []
-    mistakes = "\n".join(["its definition is not found, and may be in a file with mistakes:", *unread])
+    """A broken file takes its caches' DAGs away, as deleting them does. But it still has their names in it."""
+    unread = [file for name, file in declared.items() if file.mistakes and _FILE_NAME.search(name)]
     dag_ids = {dag_id.removeprefix(DAG_PREFIX): dag_id for dag_id in builders if dag_id.startswith(DAG_PREFIX)}
-    return [Declared(name, None, dag_ids[name], mistakes=mistakes) for name in dag_ids.keys() - declared.keys()]
+    found = []
+    for name in dag_ids.keys() - declared.keys():
+        if mistakes := [str(file.mistakes) for file in unread if file.may_define(name)]:
+            message = "\n".join(["its definition is not found, and may be in a file with mistakes:", *mistakes])
+            found.append(Declared(name, None, dag_ids[name], mistakes=message))
+    return found
 
 
 def refresh_view(resources: Resources, found: Iterable[Status]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from airflow_provider_patterncache.basics import clock
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 _OFTEN_PER_DAY = 12
 _MANY_MATCHES = 100
 _SLOW_SECONDS = 1
+_DAY = timedelta(days=1)
 
 
 def record_live_use(resources: Resources, pattern: Pattern, matches: int, seconds: float, requests: int) -> None:
@@ -36,7 +37,8 @@ class LiveUse(NamedTuple):
 
     pattern: Pattern
     dags: set[str]
-    per_day: float
+    per_day: float | None
+    """``None`` while it is too early to say."""
     seconds: float
     """Of one resolve, on average; likewise ``requests``."""
     requests: float
@@ -44,8 +46,10 @@ class LiveUse(NamedTuple):
     last_at: datetime
 
     @property
-    def verdict(self) -> tuple[bool, str]:
-        """Whether a cache is worth having, and why."""
+    def verdict(self) -> tuple[bool | None, str]:
+        """Whether a cache is worth having, if that is known yet, and why."""
+        if self.per_day is None:
+            return None, "its rate of use is known after a day"
         related = any(role.relation for role in self.pattern.roles.values())
         if self.per_day < _OFTEN_PER_DAY:
             return False, "it is seldom used, so a cache would search AF about as often"
@@ -62,18 +66,28 @@ def live_uses(resources: Resources, may_read: Callable[[str], bool]) -> list[Liv
     for use in resources.store.usage.recent():
         if may_read(use.dag_id):
             by_pattern[use.pattern].append(use)
-    return sorted(map(_summed, by_pattern.values()), key=lambda use: -use.per_day * use.seconds)
+    return sorted(map(_summed, by_pattern.values()), key=lambda use: -(use.per_day or 1) * use.seconds)
 
 
 def _summed(uses: list[Use]) -> LiveUse:
     resolves, last = sum(use.resolves for use in uses), uses[-1]
-    days = (clock.now().date() - date.fromisoformat(min(use.day for use in uses))).days
     return LiveUse(
         pattern=parse_pattern(last.definition),
         dags={use.dag_id for use in uses},
-        per_day=resolves / max(days, 1),
+        per_day=_per_day(uses),
         seconds=sum(use.milliseconds for use in uses) / resolves / 1000,
         requests=sum(use.requests for use in uses) / resolves,
         matches=last.matches,
         last_at=last.last_at,
     )
+
+
+def _per_day(uses: list[Use]) -> float | None:
+    """Counted from the last use of the first day, since only each day's total and last use are stored."""
+    first_day, now = uses[0].day, clock.now()
+    since = max(use.last_at for use in uses if use.day == first_day)
+    if now - since < _DAY:
+        return None
+    # A daily use is not yet late for a day after the last one.
+    until = max(uses[-1].last_at, now - _DAY, since + _DAY)
+    return sum(use.resolves for use in uses if use.day != first_day) / ((until - since) / _DAY)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +107,8 @@ def read_patterns(path: Path) -> Patterns:
     problems: dict[str, list[Problem]] = defaultdict(list)
     first_seen: dict[str, Problem] = {}
     documents: dict[str, Document] = {}
-    for file in definition_files(path):
+    files = definition_files(path)
+    for file in files:
         try:
             document = Document(file)
         except DefinitionError as error:
@@ -132,7 +134,18 @@ def read_patterns(path: Path) -> Patterns:
                 else:
                     sound[name], documents[name] = outcome, document
     errors = {subject: DefinitionError(sorted(found)) for subject, found in problems.items() if found}
+    for name in errors.keys() & {file.name for file in files}:
+        errors[name].words = _words(file for file in files if file.name == name)
     return Patterns({name: pattern for name, pattern in sound.items() if name not in errors}, errors, documents)
+
+
+def _words(files: Iterable[Path]) -> frozenset[str] | None:
+    """Those outside comments, whatever the encoding."""
+    try:
+        text = b"\n".join(file.read_bytes() for file in files).replace(b"\0", b"").decode(errors="replace")
+    except OSError:
+        return None
+    return frozenset(re.findall(r"[\w-]+", re.sub(r"(?m)^\s*#.*", "", text)))
 
 
 def definition_files(path: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
@@ -80,9 +81,11 @@ def _runs(session: Session, dag_ids: list[str]) -> dict[str, Runs]:
 
 
 def _declared(dag: Any, serialized: dict[str, Any], built: Mapping[str, list[Pattern]]) -> Iterator[Declared]:
+    tasks = [entry["__var"] for entry in serialized.get("dag", {}).get("tasks", ())]
     if dag.dag_id.startswith(ERROR_DAG_PREFIX):
-        yield Declared(dag.dag_id.removeprefix(ERROR_DAG_PREFIX), None, dag.dag_id, mistakes=dag.description)
-    tasks = (entry["__var"] for entry in serialized.get("dag", {}).get("tasks", ()))
+        words = next((frozenset(json.loads(task["doc_json"])) for task in tasks if task.get("doc_json")), None)
+        name = dag.dag_id.removeprefix(ERROR_DAG_PREFIX)
+        yield Declared(name, None, dag.dag_id, mistakes=dag.description, words=words)
     own = [task["doc_json"] for task in tasks if task.get("task_type") in _BUILDERS and task.get("doc_json")]
     # A task that is given only a name, is of a subclass or calls the hook is known by what it last built.
     patterns = {pattern.name: pattern for pattern in [*built.get(dag.dag_id, ()), *map(parse_pattern, own)]}

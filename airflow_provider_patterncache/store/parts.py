@@ -34,6 +34,7 @@ class Kind(StrEnum):
     DRAFT = "draft"
     CHUNK = "chunk"
     INDEX = "index"
+    CHANGE_LOG = "change log"
 
 
 _CHANGES = "changes since "

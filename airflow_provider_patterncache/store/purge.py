@@ -17,6 +17,8 @@ from airflow_provider_patterncache.store.sql import Sql
 from airflow_provider_patterncache.store.tables import blobs, bookmarks, builds, caches, leases, parts
 
 HISTORY = 100
+CHANGE_LOGS = 20
+"""The latest builds, which the page lists, keep their change logs when their matches go."""
 _BLOBS_AT_A_TIME = 200
 
 
@@ -34,7 +36,9 @@ def purge(sql: Sql, pattern: str, evict: str | None) -> Purged:
         _give_up_abandoned(connection, pattern, now)
         spent = sa.update(builds).where(own, builds.c.stored, ~_needed(pattern, evict, now))
         count = connection.execute(spent.values(stored=False)).rowcount
-        connection.execute(sa.delete(parts).where(parts.c.build_id.in_(own_ids.where(~builds.c.stored))))
+        recent = own_ids.where(builds.c.number.in_(_latest(pattern).limit(min(CHANGE_LOGS, HISTORY))))
+        recent_log = (parts.c.kind == Kind.CHANGE_LOG) & parts.c.build_id.in_(recent)
+        connection.execute(sa.delete(parts).where(parts.c.build_id.in_(own_ids.where(~builds.c.stored)), ~recent_log))
         published = own_ids.where(builds.c.outcome == Outcome.PUBLISHED)
         connection.execute(sa.delete(parts).where(parts.c.build_id.in_(published), parts.c.kind == Kind.DRAFT))
         _trim_history(connection, pattern)

@@ -15,6 +15,7 @@ from airflow_provider_patterncache.basics.wording import timestamp
 from airflow_provider_patterncache.caching.state import failure_of
 from airflow_provider_patterncache.sinks.text import cell_text
 from airflow_provider_patterncache.store.records import Origin
+from airflow_provider_patterncache.web.charts import duration_bars, match_bars
 
 # The page is on Airflow's origin, so a script in an AF name would run as the user.
 HEADERS = {
@@ -58,6 +59,8 @@ _templates.filters |= {
     "task_path": _task_path,
     "cell": cell_text,
     "failure": failure_of,
+    "match_bars": match_bars,
+    "duration_bars": duration_bars,
 }
 
 

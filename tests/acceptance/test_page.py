@@ -56,8 +56,10 @@ class Visit:
 
     def picture(self, name):
         """In both themes, which the frame must follow."""
-        for theme, colour in (("dark", "rgb(11, 17, 32)"), ("light", "rgb(255, 255, 255)")):
+        for theme in ("dark", "light"):
             self.page.emulate_media(color_scheme=theme)
+            expect(self.frame.locator("html")).to_have_css("color-scheme", theme)
+            colour = self.page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
             expect(self.frame.locator("body")).to_have_css("background-color", colour)
             if folder := os.environ.get("PATTERNCACHE_SCREENSHOTS"):
                 self.page.screenshot(path=Path(folder, f"{name}-{theme}.png"))
@@ -266,13 +268,14 @@ def test_a_broken_file_shows_its_caches_in_error_and_one_is_built_as_soon_as_it_
 
     save(sound[:-1])
     try:
-        for name in names:  # as their DAGs did while the file was sound
+        for name in (*names, "deleted"):  # as their DAGs did while the file was sound
             builds = hook.get_conn().store.builds
             builds.begin(Pattern(name=name, **cache), Origin(f"patterncache__{name}", "old"), Outcome.OVERTAKEN)
         airflow.wait_for("the error DAG", lambda: airflow.api("dags?dag_id_pattern=more_yaml")["dags"])
         user.go()
         for name in names:
             expect(user.row(name)).to_contain_text("Error misconfigured")
+        expect(user.row("deleted")).to_have_count(0)
         expect(user.open("first")).to_contain_text("more.yaml:")
         file.write_text(sound)
         user.go().row("first").get_by_role("button", name="Rebuild").dblclick()
@@ -330,7 +333,7 @@ def test_a_live_pattern_is_weighed_and_scheduled(visit, airflow):
     rest.finished(airflow, "by_hand", 0 if rest.runs(airflow, "by_hand") else rest.trigger(airflow, "by_hand"))
     user = visit().go()
     user.frame.get_by_role("link", name="Live patterns").click()
-    row = user.frame.get_by_role("row").filter(has_text="seldom used")
+    row = user.frame.get_by_role("row").filter(has_text="Too early to say")
     expect(row).to_contain_text("uncached")
     user.picture("live")
     row.get_by_role("link", name="Schedule").click()

@@ -17,6 +17,7 @@ from airflow_provider_patterncache.exceptions import Cause, LockLostError, NoBui
 from airflow_provider_patterncache.simulator import Behaviour, Fault, generate_plant
 from airflow_provider_patterncache.store import sql, tables
 from airflow_provider_patterncache.store.locks import LIFETIME
+from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.records import Outcome
 from airflow_provider_patterncache.store.store import close_stores
 from tests.support.patterns import CACHED, names, pump_weather, pumps
@@ -249,8 +250,9 @@ def test_8_readers_against_200_rebuilds_with_random_kills(both_stores, hook, pla
         own.build(wanted)
 
     def size():
+        logs = sa.select(tables.parts.c.digest).filter_by(kind=Kind.CHANGE_LOG)  # which outlive their builds
         with store.sql.read() as connection:
-            return connection.scalar(sa.select(sa.func.count()).select_from(tables.blobs))
+            return connection.scalar(sa.select(sa.func.count()).where(tables.blobs.c.digest.not_in(logs)))
 
     stamp(0)
     hook.build(wanted)

@@ -147,7 +147,8 @@ def test_the_page_lists_and_searches_streams(hook, store, plant):
     page = page_of(store, build, 0, "vibration")
     assert [match["pump"].name for _, match in page.matches] == ["Pump 0003"]
     request = Request({"type": "http", "root_path": "/patterncache", "query_string": b"", "headers": []})
-    html = render(request, "matches.html", build=build, page=page, search="", start=0, size=50).body.decode()
+    shown = {"build": build, "current": build, "is_replaced": False, "search": "", "start": 0, "size": 50}
+    html = render(request, "matches.html", 200, page=page, **shown).body.decode()
     for text in ("<th>pump: rating</th>", "<th>pump: streams</th>", "<summary>2</summary>", "Vibration &lt;x&gt; mm/s"):
         assert text in html
 

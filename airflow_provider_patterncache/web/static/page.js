@@ -13,6 +13,8 @@ function followTheme() {
   const apply = () => {
     const dark = framed ? outer.classList.contains("dark") : matchMedia("(prefers-color-scheme: dark)").matches;
     document.documentElement.classList.toggle("dark", dark);
+    // Airflow's own background, whatever its theme, or the frame shows as a box.
+    if (framed) document.documentElement.style.setProperty("--page", getComputedStyle(outer).backgroundColor);
   };
   apply();
   if (framed) new MutationObserver(apply).observe(outer, { attributeFilter: ["class"] });
@@ -32,9 +34,9 @@ async function reload(id, query) {
   const [before, after] = [byId(id), page.getElementById(id)];
   if (request !== latestRequest || before.innerHTML === after.innerHTML) return;
   const focused = document.activeElement.id;
-  const scrolled = [...before.querySelectorAll(".scroll[id]")].map((list) => [list.id, list.scrollTop]);
+  const scrolled = [...before.querySelectorAll(".scroll[id], [data-scrolls]")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
   before.replaceChildren(...after.childNodes);
-  for (const [listId, top] of scrolled) byId(listId)?.scrollTo(0, top);
+  for (const [boxId, left, top] of scrolled) byId(boxId)?.scrollTo(left, top);
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
@@ -52,12 +54,27 @@ function warnOfList(text) {
   Object.assign(byId("freshness"), { textContent: text, hidden: !text });
 }
 
-async function refresh() {
+// The open rows, the search and the state go in the address, so that Back finds them as they were.
+function rememberList() {
   const query = new URLSearchParams(location.search);
-  query.delete("open");
+  for (const name of ["open", "search", "state"]) query.delete(name);
   for (const name of opened) query.append("open", name);
+  for (const name of ["search", "state"]) if (byId(name)?.value) query.set(name, byId(name).value);
+  if (location.search.slice(1) !== `${query}`) history.replaceState(null, "", `?${query}`);
+  return query;
+}
+
+// Back from one of Airflow's own pages makes a new frame, at its first address.
+function returnToWhereItWasLeft() {
+  if (!framed || window.frameElement.dataset.visited) return;
+  window.frameElement.dataset.visited = "yes";
+  const left = window.parent.history.state?.patterncache;
+  if (left && left !== location.href) location.replace(left);
+}
+
+async function refresh() {
   try {
-    await reload("caches", query);
+    await reload("caches", rememberList());
     warnOfList("");
   } catch (error) {
     warnOfList(`This list is not up to date. ${error.message}`);
@@ -177,6 +194,7 @@ async function onClick(event) {
   } else if (framed && target?.matches("[data-outer]") && !event.ctrlKey && !event.metaKey) {
     // The sandbox blocks target=_top, and a plain link would nest Airflow inside itself.
     event.preventDefault();
+    window.parent.history.replaceState({ ...window.parent.history.state, patterncache: location.href }, "");
     window.parent.history.pushState(null, "", target.href);
     window.parent.dispatchEvent(new PopStateEvent("popstate"));
   } else if (framed && target?.matches("[data-download]")) {
@@ -193,10 +211,13 @@ async function refreshForever() {
 }
 
 followTheme();
+returnToWhereItWasLeft();
 document.addEventListener("click", onClick);
 document.addEventListener("DOMContentLoaded", () => {
   if (byId("caches")) {
+    filter();
     document.addEventListener("input", filter);
+    document.addEventListener("input", rememberList);
     setTimeout(refreshForever, REFRESH_MILLISECONDS);
   }
   byId("schedule")?.addEventListener("input", ({ target }) => {
