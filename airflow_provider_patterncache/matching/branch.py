@@ -27,16 +27,22 @@ def is_worth_walking(hierarchy: Hierarchy, top: Node, searches: Sequence[Search]
     return False
 
 
-def walk(hierarchy: Hierarchy, top: Node) -> list[Node]:
+def are_worth_visiting(hierarchy: Hierarchy, count: int, searches: Sequence[Search]) -> bool:
+    """Whether asking that many elements for their children is cheaper than the searches of the whole database."""
+    if count <= _SMALL_BRANCH:
+        return True
+    return any(hierarchy.finds_more_than(search, count * _LISTED_PER_WALKED) for search in searches)
+
+
+def walk(hierarchy: Hierarchy, tops: list[Node]) -> list[Node]:
     """
-    The element and all that is below it, with their categories.
+    The elements and all that is below them, with their categories.
 
     A search sees past a folder that the login may not read, and a list of direct children has the weak
     references for certain. So each parent that a search finds is asked for its children, and the search is
     repeated below any that are new.
     """
     known: dict[str, Node] = {}
-    tops = [top]
     while tops:
         found = chain(tops, *hierarchy.descendants(_parents_among(tops)))
         fresh = {node.id: node for node in found if node.id not in known}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain, product, repeat
 
-from airflow_provider_patterncache.definitions.role import Condition, Role
+from airflow_provider_patterncache.definitions.role import Role
 from airflow_provider_patterncache.exceptions import ResolutionError
 from airflow_provider_patterncache.matching.conditions import (
     Comparable,
@@ -17,10 +17,10 @@ from airflow_provider_patterncache.matching.conditions import (
     probing_keys,
 )
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Wanted
-from airflow_provider_patterncache.matching.match import Attribute
 from airflow_provider_patterncache.matching.relations import Ancestry
 from airflow_provider_patterncache.matching.selection import Pools, order
 from airflow_provider_patterncache.matching.streams import Streams
+from airflow_provider_patterncache.matching.wording import condition_fault
 
 Filled = Mapping[str, Sequence[Node | None]]
 JoinValues = tuple[Comparable | None, ...]
@@ -31,17 +31,6 @@ def distinct(nodes: Iterable[Node | None]) -> list[Node]:
     return [node for node in dict.fromkeys(nodes) if node is not None]
 
 
-def condition_fault(path: str, condition: Condition, attribute: Attribute | None) -> str:
-    """A failed condition in words, with the value that was found."""
-    if attribute is None:
-        found = "is missing"
-    elif not condition.needs_value:
-        found = "exists"
-    else:
-        found = "has no good value" if attribute.value is None else f"is {attribute.value!r}"
-    return f"'{path}' {found}, which fails the condition: {condition.in_words()}"
-
-
 class Candidates:
     """One role's relation, conditions and value joins, each answered from an index."""
 
@@ -50,14 +39,14 @@ class Candidates:
         self._own_values: list[dict[Node, Comparable]] = []
         """For each of the role's joins, in their order."""
 
-    def for_each(self, columns: Filled, rows: int) -> list[Sequence[Node]]:
+    def for_each(self, columns: Filled, rows: int, among: list[Node] | None) -> list[Sequence[Node]]:
         """One group of candidates per partial match. Equal groups are one object, so this stays small."""
         role = self._role
         anchors = columns[role.anchor] if role.anchor else [None] * rows
-        pool = self._pools.fill(self._name, distinct(anchors))
+        pool = self._pools.fill(self._name, distinct(anchors), among)
         compared = [[path] for path, condition in role.where.items() if condition.exists is None]
         self._pools.require_attributes(self._name, [*compared, *(spec.paths for spec in role.attributes.values())])
-        if role.streams:
+        if role.streams and among is None:
             Streams(self._hierarchy, role.streams).require_any(self._name, pool)
         choose = self._nearest_above(pool, anchors) if role.above else self._any_related(pool, anchors)
         joined = [self._values(columns, other, path) for other, path in role.joins.values()]

@@ -127,6 +127,16 @@ class Hierarchy(Protocol):
     def child_ids(self, parents: Sequence[Node]) -> list[set[str]]:
         """The GUIDs of each one's direct children, by any kind of reference."""
 
+    def ids_below(
+        self, parents: Sequence[Node | None], search: Search, *, direct: bool, most: int | None = None
+    ) -> set[str]:
+        """
+        The GUIDs of what fits below these elements, or below the database for ``None``.
+
+        :param direct: Only their children. A deeper search below an element may or may not follow weak references.
+        :param most: List no more than this below each.
+        """
+
     def descendants(self, parents: Sequence[Node]) -> list[list[Node]]:
         """What a search finds below each, with categories. It may or may not follow weak references."""
 

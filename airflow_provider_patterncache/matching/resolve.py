@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, repeat, takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, repeat, takewhile
 
 from airflow_provider_patterncache.definitions.pattern import DEFAULT_MAX_MATCHES, Pattern
 from airflow_provider_patterncache.definitions.role import Role
@@ -27,10 +27,14 @@ class Resolution:
         self._hierarchy = hierarchy
         self._sizes: dict[str, int] = {}
 
-    def extend(self, name: str) -> None:
-        """Take in the next role."""
+    def extend(self, name: str, among: list[Node] | None = None) -> Sequence[Node]:
+        """
+        Take in the next role, and return the candidates that the first partial match had.
+
+        :param among: Elements that pass the role's template and category, to choose from in place of all.
+        """
         role = self.pattern.roles[name]
-        groups = Candidates(name, role, self.pools, self._hierarchy).for_each(self.columns, self.size)
+        groups = Candidates(name, role, self.pools, self._hierarchy).for_each(self.columns, self.size, among)
         counts = list(map(len, groups))
         taken = {} if role.above or role.path else self._already_in_match(name, groups)
         for row, ids in taken.items():
@@ -56,6 +60,14 @@ class Resolution:
             unfilled = (None,) if role.presence == "optional" else ()
             self.columns[name] = [node for row in range(self.size) for node in group(row) or unfilled]
         self.size = self._sizes[name]
+        return group(0) if groups else ()
+
+    def keep(self, name: str, nodes: Iterable[Node]) -> None:
+        """Drop the matches in which none of these fills the role."""
+        ids = {node.id for node in nodes}
+        kept = [node is not None and node.id in ids for node in self.columns[name]]
+        self.columns = {role: list(compress(column, kept)) for role, column in self.columns.items()}
+        self.size = sum(kept)
 
     def _already_in_match(self, name: str, groups: list[Sequence[Node]]) -> dict[int, set[str]]:
         """By partial match, the ids of those of its candidates that fill an earlier role."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from uuid import UUID
@@ -16,6 +17,7 @@ from airflow_provider_patterncache.matching.branch import is_worth_walking, walk
 from airflow_provider_patterncache.matching.conditions import wildcards
 from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Node, Search, Wanted
 from airflow_provider_patterncache.matching.relations import Ancestry, refuse_if_moved
+from airflow_provider_patterncache.matching.wording import either, names_in_words, template_in_words
 
 _SAMPLE = 25
 
@@ -61,18 +63,25 @@ def known_category(hierarchy: Hierarchy, typed: str) -> str:
     raise ResolutionError(f"unknown category '{typed}' in {hierarchy.path}{suggest(typed, names)}")
 
 
+def guid_or_path(hierarchy: Hierarchy, typed: str) -> UUID | str:
+    """What someone typed for an element, as a GUID or a path from the database root."""
+    with suppress(ValueError):
+        return UUID(typed.strip())
+    database = hierarchy.path
+    try:
+        return from_database(element_path(typed), database)
+    except ValueError as error:
+        raise ResolutionError(str(error)) from error
+
+
 def typed_element(hierarchy: Hierarchy, typed: str) -> Node:
     """The element that someone typed: a GUID, a full path or a path from the database root."""
-    try:
-        guid = str(UUID(typed.strip()))
-    except ValueError:
-        try:
-            return known_element(hierarchy, from_database(element_path(typed), hierarchy.path), "element")
-        except ValueError as error:
-            raise ResolutionError(str(error)) from error
-    if element := hierarchy.elements_with_ids([guid])[0]:
+    wanted = guid_or_path(hierarchy, typed)
+    if isinstance(wanted, str):
+        return known_element(hierarchy, wanted, "element")
+    if element := hierarchy.elements_with_ids([str(wanted)])[0]:
         return element
-    raise ResolutionError(f"this login sees no element with GUID {guid}")
+    raise ResolutionError(f"this login sees no element with GUID {wanted}")
 
 
 def known_element(hierarchy: Hierarchy, path: str, what: str) -> Node:
@@ -108,16 +117,24 @@ class Pools:
         self._within: dict[str, Node | None] = {}
         """By role: an element that all of its elements are at or below."""
         self._refetch: dict[str, Callable[[], Iterable[Node | None]]] = {}
+        self._partial: set[str] = set()
 
     def __getitem__(self, name: str) -> list[Node]:
         return self._pools[name]
 
-    def fill(self, name: str, anchors: list[Node]) -> list[Node]:
-        """List the role's pool, in the order of matches. ``anchors`` fill the role it is related to."""
+    def fill(self, name: str, anchors: list[Node], among: list[Node] | None = None) -> list[Node]:
+        """
+        List the role's pool, in the order of matches. ``anchors`` fill the role it is related to.
+
+        :param among: Elements that pass its template and category, to use in place of a listing.
+        """
         role = self._pattern.roles[name]
         self._within[name] = None
         self._refetch[name] = lambda: self._hierarchy.elements_with_ids([node.id for node in self._pools[name]])
-        if role.path:
+        if among is not None:
+            self._partial.add(name)
+            pool = among if role.relation else self.in_scope(among)
+        elif role.path:
             pool = self._fill_from_path(name, role.path)
         elif role.above and not (role.templates or role.category or server_filter(role.name)):
             pool = self._fill_from_ancestors(role, anchors)
@@ -160,19 +177,20 @@ class Pools:
         if top and (top in self._branches or is_worth_walking(self._hierarchy, top, self.searches[name])):
             pool = self._fill_from_branch(name, top)
         else:
-            pool = self._fill_from_searches(name)
+            pool = self.search(name)
         if self.root and not role.relation:
-            pool = [node for node in self.below_root(pool) if node.id != self.root.id]
+            pool = [node for node in self.in_scope(pool) if node.id != self.root.id]
             if not self.selector_fault(name, self.root):
                 pool.append(self.root)
         return pool
 
     def _fill_from_branch(self, name: str, top: Node) -> list[Node]:
         if top not in self._branches:
-            self._branches[top] = walk(self._hierarchy, top)
+            self._branches[top] = walk(self._hierarchy, [top])
         return [node for node in self._branches[top] if not self.selector_fault(name, node)]
 
-    def _fill_from_searches(self, name: str) -> list[Node]:
+    def search(self, name: str) -> list[Node]:
+        """What the role's searches find in the whole database."""
         searches = self.searches[name]
         for search in searches:
             if search not in self._listings:
@@ -180,28 +198,29 @@ class Pools:
         self._refetch[name] = lambda: _union(map(self._hierarchy.search, searches))
         return _union(self._listings[search] for search in searches)
 
-    def below_root(self, nodes: list[Node]) -> list[Node]:
-        assert self.root is not None
-        return Ancestry(self._hierarchy, [self.root], nodes, direct=False, primary=False).lowers_by_upper()[self.root]
-
-    def template_fault(self, name: str, node: Node) -> str | None:
-        needed = self._templates(name)
-        own = self._lineage(node) if self._pattern.roles[name].derived else [node.template]
-        if not needed or any(template in needed for template in own):
-            return None
-        return f"{template_in_words(node)}, and the role needs {either(needed)}"
+    def in_scope(self, nodes: list[Node]) -> list[Node]:
+        """Those that are at or below the pattern's root, if it has one."""
+        root = self.root
+        if root is None:
+            return nodes
+        below = Ancestry(self._hierarchy, [root], nodes, direct=False, primary=False).lowers_by_upper()[root]
+        return [node for node in below if node.id != root.id] + [node for node in nodes if node.id == root.id]
 
     def selector_fault(self, name: str, node: Node) -> str | None:
         """Why one element, looked up by itself, fails the role's template, name or category."""
-        role, category = self._pattern.roles[name], self.searches[name][0].category
-        if fault := self.template_fault(name, node):
-            return fault
+        return next((fault for _, fault in self.selector_faults(name, node)), None)
+
+    def selector_faults(self, name: str, node: Node) -> Iterator[tuple[str, str]]:
+        """Each of those keys of the role that the element fails, with the reason."""
+        role, needed, category = self._pattern.roles[name], self._templates(name), self.searches[name][0].category
+        if needed and not any(template in needed for template in self._lineage(node)):
+            yield "template", f"{template_in_words(node)}, and the role needs {either(needed)}"
+        elif not role.derived and node.template not in needed:
+            yield "derived", f"{template_in_words(node)}, and 'derived: false' takes only {either(needed)} itself"
         if role.name and not name_test(role.name)(node.name):
-            wanted = NameFilter(any_of=role.name.any_of, none_of=role.name.none_of).in_words().removeprefix("in ")
-            return f"its name '{node.name}' does not fit the role's: {wanted}"
+            yield "name", f"its name '{node.name}' does not fit, as it must {names_in_words(role.name)}"
         if category and not node.is_in(category):
-            return f"it is not in category '{category}'"
-        return None
+            yield "category", f"it is not in category '{category}'"
 
     def _lineage(self, node: Node) -> Iterator[str]:
         name = node.template
@@ -217,6 +236,8 @@ class Pools:
 
     def require_attributes(self, name: str, needed: Iterable[Sequence[str]]) -> None:
         """Refuse an attribute that the role's templates and all of its elements lack, under each of its paths."""
+        if name in self._partial:
+            return  # the elements that were left out may have it
         pool, templates = self._pools[name], self._templates(name)
         unseen = self._lacking(pool[:_SAMPLE], list(needed))
         if not unseen or not (pool or templates):
@@ -242,14 +263,6 @@ def _union(listings: Iterable[list[Node]]) -> list[Node]:
     """An element is in two listings if one of a role's templates derives from another."""
     first, *others = listings
     return list({node.id: node for node in chain(first, *others)}.values()) if others else first
-
-
-def template_in_words(node: Node) -> str:
-    return f"its template is '{node.template}'" if node.template else "it has no template"
-
-
-def either(names: Iterable[str]) -> str:
-    return " or ".join(f"'{name}'" for name in dict.fromkeys(names))
 
 
 def order(node: Node) -> str:

@@ -96,6 +96,10 @@ class AfDatabase:
         self._reader: AttributeReader | None = None
 
     @property
+    def client(self) -> Client:
+        return self._client
+
+    @property
     def endpoint(self) -> Endpoint:
         return self._client.endpoint
 
@@ -213,6 +217,11 @@ class AfDatabase:
 
     def child_ids(self, parents: Sequence[Node]) -> list[set[str]]:
         return self._elements.child_ids(parents)
+
+    def ids_below(
+        self, parents: Sequence[Node | None], search: Search, *, direct: bool, most: int | None = None
+    ) -> set[str]:
+        return self._elements.ids_below(parents, search, direct, most)
 
     def descendants(self, parents: Sequence[Node]) -> list[list[Node]]:
         return self._elements.descendants(parents)

@@ -12,7 +12,7 @@ from airflow_provider_patterncache.exceptions import EndpointError, UnavailableE
 from airflow_provider_patterncache.matching.hierarchy import Node, Search
 from airflow_provider_patterncache.piwebapi.client import Client, resource
 from airflow_provider_patterncache.piwebapi.lookup import look_up, selected
-from airflow_provider_patterncache.piwebapi.paging import list_all, list_each
+from airflow_provider_patterncache.piwebapi.paging import first_of_each, list_all, list_each
 from airflow_provider_patterncache.piwebapi.replies import Items, Reply, WebException
 from airflow_provider_patterncache.piwebapi.webids import element_web_id
 
@@ -94,6 +94,15 @@ class ElementReader:
         routes = list(map(self._route, parents))
         listings = list_each(self._client, routes, Items[_Id], selectedFields=selected("Items.", ["Id"]))
         return [{child.id for child in children} for children in listings]
+
+    def ids_below(self, parents: Sequence[Node | None], search: Search, direct: bool, most: int | None) -> set[str]:
+        routes = list(map(self._route, parents))
+        asked = _filters(search) | {"searchFullHierarchy": not direct, "selectedFields": selected("Items.", ["Id"])}
+        if most is None:
+            listings = list_each(self._client, routes, Items[_Id], **asked)
+        else:
+            listings = first_of_each(self._client, routes, Items[_Id], most, **asked)
+        return {found.id for listing in listings for found in listing}
 
     def descendants(self, parents: Sequence[Node]) -> list[list[Node]]:
         routes, fields = list(map(self._route, parents)), selected("Items.", _WHOLE)

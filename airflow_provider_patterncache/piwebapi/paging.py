@@ -74,17 +74,20 @@ def list_all(client: Client, route: str, shape: type[Items[Item]], **parameters:
 
 def list_each(client: Client, routes: Sequence[str], shape: type[Items[Item]], **parameters: Any) -> list[list[Item]]:
     """Many short listings in few requests. One whose owner is gone is empty, and a long one is paged by itself."""
-
-    def first_pages(size: int) -> list[list[Item]]:
-        resources = [resource(route, **parameters, maxCount=size) for route in routes]
-        replies = map(unless_missing, client.get_each(resources, shape, SINGLES_PER_BATCH))
-        return [(reply.items or []) if reply else [] for reply in replies]
-
-    pages, size = within_cap(client, first_pages)
+    pages, size = within_cap(client, lambda size: first_of_each(client, routes, shape, size, **parameters))
     return [
         list_all(client, route, shape, **parameters) if len(page) >= size else page
         for route, page in zip(routes, pages, strict=True)
     ]
+
+
+def first_of_each(
+    client: Client, routes: Sequence[str], shape: type[Items[Item]], count: int, **parameters: Any
+) -> list[list[Item]]:
+    """The first page of each listing."""
+    resources = [resource(route, **parameters, maxCount=count) for route in routes]
+    replies = map(unless_missing, client.get_each(resources, shape, SINGLES_PER_BATCH))
+    return [(reply.items or []) if reply else [] for reply in replies]
 
 
 def _windows(largest: int) -> Iterator[tuple[int, int]]:

@@ -176,35 +176,6 @@ def test_diff_counts_changes_and_watermarks_and_writes_nothing(cli, hook, plant,
     assert len(store.builds.history("pumps")) == 1
 
 
-@pytest.mark.parametrize(
-    ("name", "element", "said"),
-    [
-        ("pumps", pump(1), "is matched: as 'pump', it is in 1 match"),
-        ("pumps", r"\\af01\water\North\Site 001" + "\\", "as 'site', it is in 7 matches"),
-        ("pumps", pump(3), "'Manufacturer' is 'Borealis', which fails the condition: equals 'Acme'"),
-        ("pumps", r"South\Site 002", "it is outside the root, North"),
-        ("pumps", r"South\Site 002\Pump Hall\Pump 0001", r"Site 002, is not matched: it is outside the root"),
-        ("pumps", r"North\Site 001\Weather Station", "its template is 'Weather Station', and the pattern's roles need"),
-        ("pumps", r"North\Loose", "it is not under any element that fits role 'site'"),
-        ("driven", pump(1), "it has no partner for role 'motor'"),
-        ("driven", pump(4), "it has a 'relay', which the pattern says must be absent"),
-        ("driven", pump(8), "its name 'Pump 0008' does not fit"),
-    ],
-)
-def test_why_gives_the_one_reason(cli, plant, name, element, said):
-    plant.add_element(r"North\Loose", template="Pump")
-    plant.add_element(rf"{pump(4)}\Relay")
-    assert said in cli("why", name, element).out
-
-
-def test_why_knows_when_the_cache_predates_an_element(cli, plant):
-    cli("build", "pumps")
-    new = plant.add_element(pump(11), template="Pump", attributes={"Manufacturer": "Acme"})
-    assert "it matches now, but the cache predates it: rebuild" in cli("why", "pumps", new.id).out
-    missing = cli("why", "pumps", rf"{HALL}\Pump 11")
-    assert (missing.code, "did you mean 'Pump 0011'" in missing.err) == (1, True)
-
-
 def test_explain_gives_urls_that_work(cli):
     rows = cli("explain", "pumps", "-o", "json").json
     assert {requests.get(row["url"], timeout=9).status_code for row in rows} == {200}

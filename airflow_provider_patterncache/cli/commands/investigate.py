@@ -14,7 +14,7 @@ from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.diagnosis import diff as diffing
 from airflow_provider_patterncache.diagnosis import explain as explaining
 from airflow_provider_patterncache.diagnosis import why as inquiring
-from airflow_provider_patterncache.exceptions import NoBuildError
+from airflow_provider_patterncache.exceptions import NoBuildError, ResolutionError
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,11 @@ def why(args: Namespace, output: Output) -> None:
     pattern = inputs.named_pattern(args)
     with inputs.resources_for(args.from_xml, pattern.database, pattern.conn_id) as resources:
         current = resources.store.builds.current(pattern.name) if pattern.cache and not args.from_xml else None
-        answer = inquiring.why(resources, pattern, args.element, current.build if current else None)
+        try:
+            answer = inquiring.why(resources, pattern, args.element, current.build if current else None)
+        except inquiring.AmbiguousNameError as error:
+            output.rows(["element"], ([path] for path in error.choices))
+            raise ResolutionError(f"{error.summary}; ask again by path") from error
     if output.for_people:
         output.text(f"{answer.element} {'is' if answer.matched else 'is not'} matched: {answer.reason}")
     else:
