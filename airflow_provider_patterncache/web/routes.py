@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Path, Request, Response
 
 from airflow_provider_patterncache.caching.state import State, Status
 from airflow_provider_patterncache.consuming.lag import lags
-from airflow_provider_patterncache.diagnosis.why import why
+from airflow_provider_patterncache.diagnosis.why import AmbiguousNameError, why
 from airflow_provider_patterncache.exceptions import PatternCacheError
 from airflow_provider_patterncache.web.catalogue import Catalogue, CurrentCatalogue
 from airflow_provider_patterncache.web.rendering import HEADERS, render
@@ -48,13 +48,15 @@ def _details(catalogue: Catalogue, cache: Status) -> dict[str, object]:
 
 @router.get("/caches/{name}/why")
 def explain_element(request: Request, catalogue: CurrentCatalogue, name: str, element: str = "") -> Response:
-    cache, answer, error = catalogue.cache(name), None, None
+    cache, answer, ambiguous, error = catalogue.cache(name), None, None, None
     if element.strip() and cache.declared.pattern:
         try:
             answer = why(catalogue.resources, cache.declared.pattern, element, cache.current)
+        except AmbiguousNameError as failure:
+            ambiguous = failure
         except PatternCacheError as failure:
             error = str(failure)
-    return render(request, "why.html", cache=cache, element=element, answer=answer, error=error)
+    return render(request, "why.html", cache=cache, element=element, answer=answer, ambiguous=ambiguous, error=error)
 
 
 @router.get("/live")

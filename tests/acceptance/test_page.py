@@ -327,6 +327,12 @@ def test_browse_search_download_why_and_accepting_a_removal(visit, airflow, site
     user.frame.get_by_label("Element").press("Enter")
     expect(user.frame.get_by_role("status")).to_contain_text("its name 'Pump 0077' does not fit")
     user.picture("why")
+    user.frame.get_by_label("Element").fill("motor")
+    user.frame.get_by_label("Element").press("Enter")
+    expect(user.frame.get_by_role("status")).to_contain_text("More than 50 elements are named 'motor'")
+    user.picture("why-choice")
+    user.frame.get_by_role("status").get_by_role("link").first.click()
+    expect(user.frame.get_by_role("status")).to_contain_text("its template is 'Motor'")
 
 
 def test_a_live_pattern_is_weighed_and_scheduled(visit, airflow):
