@@ -10,18 +10,20 @@ from airflow_provider_patterncache.definitions.frames import TimeFramePattern
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.definitions.role import Role
 from airflow_provider_patterncache.exceptions import ResolutionError
-from airflow_provider_patterncache.matching.hierarchy import Hierarchy, Wanted
+from airflow_provider_patterncache.matching.hierarchy import Wanted
 from airflow_provider_patterncache.matching.selection import Pools, known_category, known_element, known_template
 from airflow_provider_patterncache.matching.streams import Streams
+from airflow_provider_patterncache.piwebapi.database import AfDatabase
+from airflow_provider_patterncache.piwebapi.frame_attributes import refuse_unknown
 
 
-def unknown_names(definition: Pattern | TimeFramePattern, hierarchy: Hierarchy, *, units: bool) -> dict[Location, str]:
+def unknown_names(definition: Pattern | TimeFramePattern, database: AfDatabase, *, units: bool) -> dict[Location, str]:
     """
     What the database lacks, by where the definition says it.
 
     :param units: Whether to check them too, which needs the server's own unit tables.
     """
-    check = _Check(hierarchy, units)
+    check = _Check(database, units)
     if isinstance(definition, TimeFramePattern):
         check.frames(definition)
         return check.found
@@ -32,7 +34,7 @@ def unknown_names(definition: Pattern | TimeFramePattern, hierarchy: Hierarchy, 
 
 
 class _Check:
-    def __init__(self, hierarchy: Hierarchy, units: bool) -> None:
+    def __init__(self, hierarchy: AfDatabase, units: bool) -> None:
         self._hierarchy, self._units = hierarchy, units
         self.found: dict[Location, str] = {}
 
@@ -52,6 +54,11 @@ class _Check:
         if frames.category:
             with self._at("frames", "category"):
                 known_category(self._hierarchy, frames.category)
+        needed = {("attributes", alias): path for alias, path in frames.attributes.items()}
+        needed |= {("where", path): path for path, condition in frames.where.items() if condition.exists is None}
+        for location, path in needed.items():
+            with self._at("frames", *location):
+                refuse_unknown(self._hierarchy.client, self._hierarchy, [path])
 
     def selectors(self, pattern: Pattern) -> None:
         if pattern.root:

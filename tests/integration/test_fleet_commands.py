@@ -77,6 +77,12 @@ def test_validate_passes_a_sound_file_and_names_what_the_export_is_not_for(on_gr
             ("PI Point", "PI Tag"): ":15: no element of role 'feeder' has a stream",
         },
         {("{same_as: transformer|Feeder}", "FX*"): ":14: no element that could fill role 'feeder' has such a name"},
+        {
+            ("{template: Voltage Phase Unbalance}", "\n      attributes: {kind: Kynd}\n      where: {Sevrity: 1}"): (
+                ":19: unknown attribute 'Kynd': no event frame has it"
+            ),
+            ("ty: 1", "ty: 1, X: {exists: no}, Maximum Current Phase A: 1"): ":20: unknown attribute 'Sevrity'",
+        },
     ],
 )
 def test_validate_gives_each_name_that_the_export_lacks_with_its_line(on_grid, mistakes):
