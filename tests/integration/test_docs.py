@@ -4,8 +4,10 @@ import json
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from airflow_provider_patterncache import Cache, Pattern, Role, load_patterns
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.cli.declarations import COMMANDS
 from airflow_provider_patterncache.definitions.job import Job
+from airflow_provider_patterncache.definitions.load import Load
 from airflow_provider_patterncache.get_provider_info import get_provider_info
 from airflow_provider_patterncache.piwebapi.endpoint import Endpoint
 from airflow_provider_patterncache.simulator import Plant, Point
@@ -75,9 +78,12 @@ def follow(hook, sim, plant, cli, store, tmp_path, monkeypatch):
                 assert all(list(hook.matches(each)) for each in patterns.values() if isinstance(each, Pattern))
             elif language == "python":
                 exec(code, scope)
-            elif language == "sql":
+            elif language == "sql" and "patterncache_" in code:
                 with store.sql.read() as connection:
                     connection.exec_driver_sql(code).all()
+            elif language == "sql":
+                with closing(sqlite3.connect("warehouse.db")) as warehouse:
+                    assert warehouse.execute(code).fetchall()
             else:
                 for line in code.splitlines():
                     assert (done := cli(*shlex.split(line)[1:])).code == 0, done.err
@@ -132,6 +138,7 @@ def typed_keys(model):
     ("page", "words"),
     [
         ("reference/patterns.md", typed_keys(Pattern) + typed_keys(Role)),
+        ("reference/loads.md", typed_keys(Load)),
         ("reference/cache.md", typed_keys(Cache)),
         ("reference/python.md", [*dir(airflow_provider_patterncache), *typed_keys(Job)]),
         (
