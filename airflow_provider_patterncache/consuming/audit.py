@@ -23,11 +23,12 @@ from airflow_provider_patterncache.planning.pace import Pace
 from airflow_provider_patterncache.planning.spans import Span, union, without
 from airflow_provider_patterncache.planning.stretches import Stretch, added_up, differences, overlapping, widened
 from airflow_provider_patterncache.values.kinds import holds_numbers, is_point
-from airflow_provider_patterncache.values.probes import count_events
+from airflow_provider_patterncache.values.probes import count_events, times_before
 from airflow_provider_patterncache.values.reader import Reader
 from airflow_provider_patterncache.values.streams import Stream
 
 _PRECISION, _SINGLE_PRECISION = 1e-12, 1e-7
+_AS_CHEAP_AS_A_COUNT = 4  # values
 
 
 @dataclass(eq=False)
@@ -51,23 +52,30 @@ class Audit:
         self._is_recorded = isinstance(reader.way, Recorded)
         # A step is as old as its end.
         self._delay = 0 if self._is_recorded else run.planner.grid.step
-        self._now = run.until
+        self._now, self._leaves_out = run.until, run.job.leaves_out_dead_streams
 
     def run(self, streams: Mapping[Track, Sequence[Stream]]) -> None:
         """Do the checks that are due, settle the doubts, and add what differs to each track's revisions."""
         ledgers = {}
         for track, own in streams.items():
-            if faults := [f"{stream.name} could not be read: {stream.fault}" for stream in own if stream.fault]:
+            faults = [f"{stream.name} could not be read: {stream.fault}" for stream in own if stream.fault]
+            if faults and not self._leaves_out:
                 self._calls.fail(track, faults[0])
             elif track.progress.ledger:
                 self._planner.revise(track.progress, [], track.frame)
                 ledgers[track] = track.progress.ledger
-        audited = [
+        every = [
             _Audited(track, ledger, stream, stream.attribute, ledger.streams[stream.name])
             for track, ledger in ledgers.items()
             for stream in streams[track]
-            if stream.attribute
+            if stream.attribute and not stream.fault
         ]
+        for dead in (each for each in every if each.history.gaps):  # what cannot be checked comes again with it
+            dead.history.gaps = union(
+                [*dead.history.gaps, *dead.history.doubts, *(span for span, _ in self._due(dead))]
+            )
+            dead.history.doubts = []
+        audited = [each for each in every if not each.history.gaps]
         self._check(audited)
         self._settle([each for each in audited if each.history.doubts])
         keep_from = aged_until(self._now - self._delay, self._look_back)
@@ -78,27 +86,35 @@ class Audit:
         to_count = []
         for each in audited:
             for span, is_last in self._due(each):
-                # A count cannot see an edited state or text, nor a formula that PI summarises otherwise.
-                is_thorough = holds_numbers(each.attribute) and is_point(each.attribute)
-                if self._is_recorded and (is_thorough or not is_last):
-                    to_count.append((each, span))
+                if self._is_worth_counting(each, span, is_last=is_last):
+                    to_count.append((each, span, is_last))
                 else:
                     each.history.doubt(span)
-        tallies = count_events(self._reader.requester, [(each.attribute, span) for each, span in to_count])
+        tallies = count_events(self._reader.requester, [(each.attribute, span) for each, span, _ in to_count])
         self._reader.raise_outage()
-        for each, span in to_count:
+        for each, span, is_last in to_count:
             tally = tallies.get((each.attribute.web_id, span))
-            precision = _SINGLE_PRECISION if each.attribute.type == "Single" else _PRECISION
-            if tally is None or not each.history.agrees(span, *tally, precision):
+            precision = _SINGLE_PRECISION if each.attribute.type == "Single" and not is_last else _PRECISION
+            if tally is None or not each.history.agrees(span, *tally, precision, is_last=is_last):
                 each.history.doubt(span)
 
+    def _is_worth_counting(self, each: _Audited, span: Span, *, is_last: bool) -> bool:
+        if not self._is_recorded or each.history.delivered(span).count <= _AS_CHEAP_AS_A_COUNT:
+            return False
+        # A count cannot see an edited state or text, nor a formula that PI summarises otherwise.
+        return not is_last or (holds_numbers(each.attribute) and is_point(each.attribute))
+
     def _due(self, each: _Audited) -> Iterator[tuple[Span, bool]]:
-        ledger, grid = each.ledger, self._planner.grid
+        ledger, stretches, grid = each.ledger, each.history.stretches, self._planner.grid
         for check in checks_due(ledger.checked_at - self._delay, self._now - self._delay, self._look_back):
-            steps = Span(grid.ceil(check.span.start), grid.ceil(check.span.end))
-            if span := steps.within(grid.ceil(max(ledger.kept_from, each.history.since)), ledger.until):
-                for part in without([widened(span, each.history.stretches)], *each.track.progress.revisions):
-                    yield part, check.is_last
+            start, end = map(grid.ceil, check.span)
+            if self._planner.whole_windows:  # each is as old as its end, or every slice of it would check it all
+                spans = [Span(found.start, found.end) for found in stretches if start < found.end <= end]
+            else:
+                kept = Span(start, end).within(grid.ceil(max(ledger.kept_from, each.history.since)), ledger.until)
+                spans = [widened(kept, stretches)] if kept else []
+            for part in without(union(spans), *each.track.progress.revisions):
+                yield part, check.is_last
 
     def _settle(self, doubtful: Sequence[_Audited]) -> None:
         for each in doubtful:
@@ -106,13 +122,13 @@ class Audit:
             each.reached = 0
 
         def plan() -> dict[_Audited, Span]:
-            waiting = (each for each in doubtful if each.history.doubts and each.track.key not in self._calls.failures)
+            waiting = (each for each in doubtful if each.history.doubts and each.track.key not in self._calls.stopped)
             return {
                 each: Span(max(each.reached, each.history.doubts[0].start), each.history.doubts[0].end)
                 for each in waiting
             }
 
-        differing: dict[Track, list[Span]] = {}
+        differing: dict[_Audited, list[Span]] = {}
         whole = self._planner.whole_windows
         try:
             for portions in read_paced(
@@ -131,11 +147,25 @@ class Audit:
                     each.reached = portion.span.end
                     if each.reached == doubt.end:
                         found = [added_up(each.found, doubt)] if whole and delivered else each.found
-                        differing.setdefault(each.track, []).extend(differences(delivered, found))
+                        differing.setdefault(each, []).extend(differences(delivered, found))
                         each.history.doubts, each.found = each.history.doubts[1:], []
+            self._reach_back(differing)
         finally:
-            for track, spans in differing.items():
-                self._planner.revise(track.progress, spans, track.frame)
+            for each, spans in differing.items():
+                self._planner.revise(each.track.progress, spans, each.track.frame)
+
+    def _reach_back(self, differing: Mapping[_Audited, list[Span]]) -> None:
+        """Where the oldest step on record differs, so may older ones, back to the value that they start from."""
+        if self._is_recorded or self._planner.whole_windows:
+            return
+        oldest = {}
+        for each, spans in differing.items():
+            start = min((span.start for span in spans), default=0)
+            if start > each.history.since and not overlapping(each.history.stretches, Span(0, start)):
+                oldest[each] = start
+        before = times_before(self._reader.requester, [(each.attribute, start) for each, start in oldest.items()])
+        for (each, start), time in zip(oldest.items(), before, strict=True):
+            differing[each].append(Span(max(time, each.history.since), start))
 
     def _readable(self, each: _Audited) -> list[Span]:
         """Its doubts as spans that can be compared: of whole stretches and steps, and not coming again anyway."""

@@ -67,15 +67,21 @@ class Calls:
         self.failures: dict[str, str] = {}
         self.causes: dict[str, tuple[RunCause, str]] = {}
         """By key, with the reason alone."""
+        self.stopped: set[str] = set()
+        """The failures that get no more windows in this run."""
         self.windows = self.revisions = self.values = 0
         self._function = function
 
     def fail(self, track: Track, reason: str, cause: RunCause = RunCause.STREAM) -> None:
+        self.stopped.add(track.key)
+        self.fail_at_the_end(track, reason, cause)
+
+    def fail_at_the_end(self, track: Track, reason: str, cause: RunCause = RunCause.STREAM) -> None:
         self.causes[track.key] = cause, reason
         self.failures[track.key] = f"{track.window(Span(0, 0))}: {reason}"
 
     def call(self, tracks: list[Track], windows: list[Window], values: Values | None) -> None:
-        """Those that it fails for are in ``failures`` afterwards."""
+        """Those that it fails for are ``stopped`` afterwards."""
         failed: Mapping[str, str] = {}
         try:
             self._function(windows, values)

@@ -58,6 +58,7 @@ def _delivery(run: RunContext, run_slice: RunSlice, calls: Calls, wants_values: 
     if job.pattern is None:
         raise ConfigurationError("values are read from a match's attributes, so this needs an asset pattern")
     # Here, as Arrow is slow to load and large.
+    from airflow_provider_patterncache.consuming.old_frames import watch_old_frames
     from airflow_provider_patterncache.consuming.value_delivery import ValueDelivery
     from airflow_provider_patterncache.values.reader import Reader, web_ids_of
     from airflow_provider_patterncache.values.streams import StreamChoice
@@ -65,8 +66,15 @@ def _delivery(run: RunContext, run_slice: RunSlice, calls: Calls, wants_values: 
     build = run.resources.store.builds.get(run_slice["build_id"])
     choice = StreamChoice(build.layout, job.attributes, job.read, allow_missing=job.allow_missing)
     with open_client(run.resources, job.pattern, run_slice["max_requests"]) as client:
-        reader = Reader(client, job.read, lambda: web_ids_of(map(choice.of, matches_of(run, run_slice))))
+        reader = Reader(
+            client,
+            job.read,
+            lambda: web_ids_of(map(choice.of, matches_of(run, run_slice))),
+            leaves_out=job.leaves_out_dead_streams,
+        )
         yield ValueDelivery(run, calls, reader, choice, nanoseconds(build.started_at))
+        if job.frames and job.look_back is not None:
+            watch_old_frames(run, matches_of(run, run_slice), reader, choice, nanoseconds(build.started_at))
 
 
 class _Task:
@@ -115,7 +123,7 @@ class _Task:
         """Work on the tracks with these keys, or on all, waiting for those that another run has."""
         tracks: Iterable[Track] = tracks_of(self._run, self._slice)
         if keys is not None:
-            wanted = keys - self._calls.failures.keys()
+            wanted = keys - self._calls.stopped
             tracks = (track for track in tracks if track.key in wanted) if wanted else ()
         waiting = self._claim_and_work(tracks, work, with_past)
         give_up_at = time.monotonic() + self._run.job.wait.total_seconds()
@@ -147,6 +155,6 @@ class _Task:
                         waiting.append(track)
                 hold = Hold(lock, claim)
                 with hold.saving():
-                    for chunk in delivery.chunks(claimed):
+                    for chunk in delivery.chunks(claimed, hold):
                         work(chunk, hold)
         return waiting

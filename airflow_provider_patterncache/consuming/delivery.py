@@ -23,7 +23,7 @@ class Delivery:
     def __init__(self, run: RunContext, calls: Calls) -> None:
         self._run, self._calls, self._planner = run, calls, run.planner
 
-    def chunks(self, tracks: list[Track]) -> Iterator[list[Track]]:
+    def chunks(self, tracks: list[Track], hold: Hold) -> Iterator[list[Track]]:
         """The claimed tracks, ready to be worked on together."""
         return chunked(tracks, self._run.job.chunk_size)
 
@@ -55,8 +55,7 @@ class Delivery:
             hold.claim.note(track.key)
 
     def _planned(self, tracks: Sequence[Track], plan: Plan) -> dict[Track, Span]:
-        failures = self._calls.failures
-        spans = ((track, plan(track)) for track in tracks if track.key not in failures)
+        spans = ((track, plan(track)) for track in tracks if track.key not in self._calls.stopped)
         return {track: span for track, span in spans if span}
 
     def _deliver(self, planned: dict[Track, Span], hold: Hold, *, revised: bool) -> None:
@@ -64,7 +63,7 @@ class Delivery:
             hold.lock.check()
             self._calls.call(tracks, [track.window(planned[track], revised=revised) for track in tracks], None)
             for track in tracks:
-                if track.key not in self._calls.failures:
+                if track.key not in self._calls.stopped:
                     self._move_on(track, planned[track], hold, revised=revised)
             hold.save_if_cheap()
 

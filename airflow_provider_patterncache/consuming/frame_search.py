@@ -21,7 +21,7 @@ from airflow_provider_patterncache.matching.frame import Frame
 from airflow_provider_patterncache.piwebapi.database import AfDatabase
 from airflow_provider_patterncache.piwebapi.frames import FrameFinder
 from airflow_provider_patterncache.planning.frame_search import FrameRules, Pair, Search, Sighting, overlaps
-from airflow_provider_patterncache.planning.spans import DAY, Span, as_time, span_between, union
+from airflow_provider_patterncache.planning.spans import Span, as_time, span_between, union
 from airflow_provider_patterncache.resources import Resources, open_client
 from airflow_provider_patterncache.store.frames import Found
 from airflow_provider_patterncache.store.records import Build
@@ -31,7 +31,6 @@ _RECENT = timedelta(days=7)
 log = logging.getLogger(__name__)
 
 _MATCHES_AT_A_TIME = 25_000
-_KEPT_FOR_CHECKS = DAY  # a frame's values have their last check a few hours after the search has passed it
 
 _Group = dict[str, str | None]
 """By match key, the GUID that its frames must reference, if any. The one key for frames alone is empty."""
@@ -53,7 +52,7 @@ class FrameSearch:
 
     def run(self) -> list[Frame]:
         """:raises TooManyMatchesError: frames and matches make more windows than ``max_matches``."""
-        self._record.purge(_KEPT_FOR_CHECKS)
+        self._record.purge()
         spans, replays = Counter[Span](), dict[str, list[Span]]()
         for group in self._groups():
             for search, count in Counter(self._record.searches(list(group), self._first_start).values()).items():

@@ -7,10 +7,11 @@ from zlib import crc32
 
 from airflow_provider_patterncache.consuming.context import RunContext
 from airflow_provider_patterncache.consuming.tracks import Track
-from airflow_provider_patterncache.matching.match import Attribute
+from airflow_provider_patterncache.matching.match import Attribute, Match
 from airflow_provider_patterncache.planning.checks import aged_until
 from airflow_provider_patterncache.planning.history import Identity
 from airflow_provider_patterncache.planning.ledger import Ledger, Observation, Wanted
+from airflow_provider_patterncache.planning.spans import Span
 from airflow_provider_patterncache.planning.stretches import added_up
 from airflow_provider_patterncache.values.reader import Portion
 from airflow_provider_patterncache.values.streams import Stream
@@ -19,7 +20,7 @@ from airflow_provider_patterncache.values.streams import Stream
 def open_ledger(run: RunContext, track: Track, streams: Sequence[Stream], listed_at: int) -> None:
     """Give the track a ledger that fits its watermark and its streams, and owe it the history of any new stream."""
     progress, planner, match = track.progress, run.planner, track.match
-    if match is None or any(stream.fault for stream in streams):
+    if match is None or (any(stream.fault for stream in streams) and not run.job.leaves_out_dead_streams):
         return
     start = planner.start_in(track.frame, progress) if track.frame else planner.grid.floor(progress.first_start)
     place = start if progress.mark is None else progress.mark
@@ -28,12 +29,20 @@ def open_ledger(run: RunContext, track: Track, streams: Sequence[Stream], listed
         kept_from = place if planner.whole_windows else max(place, aged_until(run.until, run.look_back or 0))
         fresh = Ledger(match.key, kept_from, place, listed_at, run.until)
         if ledger:
-            fresh.key, fresh.took_over = ledger.key, ledger.took_over
+            fresh.key, fresh.forerunners, fresh.handover = ledger.key, ledger.forerunners, ledger.handover
+            fresh.is_stuck = ledger.is_stuck
         ledger = progress.ledger = fresh
-    elements = {role: crc32(element.id.encode()) for role, element in match.items() if element}
-    wanted = [Wanted(stream.name, stream.role, _identity(stream.attribute)) for stream in streams]
-    if owed := ledger.follow(match.key, elements, wanted, start=start, listed_at=listed_at, now=run.until):
+    if owed := follow(ledger, match, streams, start=start, listed_at=listed_at, now=run.until):
         planner.revise(progress, owed, track.frame)
+
+
+def follow(
+    ledger: Ledger, match: Match, streams: Sequence[Stream], *, start: int, listed_at: int, now: int
+) -> list[Span]:
+    """Returns the spans that are owed for streams that are new to the ledger."""
+    elements = {role: crc32(element.id.encode()) if element else 0 for role, element in match.items()}
+    wanted = [Wanted(each.name, each.role, _identity(None if each.fault else each.attribute)) for each in streams]
+    return ledger.follow(match.key, elements, wanted, start=start, listed_at=listed_at, now=now)
 
 
 def observe(portion: Portion, *, whole: bool) -> dict[str, Observation]:

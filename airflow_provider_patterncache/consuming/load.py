@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from typing import Literal
 
 import msgspec
 import pyarrow as pa
@@ -39,6 +38,8 @@ class _Destination(msgspec.Struct):
 
     table_id: str
     columns: Types
+    frames: str
+    """Which frames the rows are of, and what is read of them."""
 
     def text(self) -> str:
         return msgspec.json.encode(self).decode()
@@ -77,14 +78,14 @@ class Loader:
         build = self._resources.store.builds.get(run_slice["build_id"]) if self._job.pattern else None
         shares = _Shares(run_slice)
 
-        def write(windows: list[Window], values: Values | None = None) -> None:
+        def write(windows: list[Window], values: Values) -> None:
             rows, ranges = map(self._labelled, self._rows.of(windows, values, build, destination.columns))
             if self._sink.replace(rows, ranges):
                 self._enrolment.count_write()
             if progress:
                 progress(len(rows), shares.after(windows))
 
-        function = write if self._job.pattern else lambda windows: write(windows)
+        function = write if self._job.pattern else lambda windows: write(windows, Values([], self._job.read))
         return consume(
             self._resources, self._job, run_slice, ConsumerFunction(function, "chunk", {}, fails_as_a_whole=True)
         )
@@ -99,16 +100,22 @@ class Loader:
         known = before.columns if before else {}
         columns = self._rows.columns(self._resources.store, build, frames, known)
         table_id, target = self._sink.prepare(self._shape(columns)), self._job.load.to
+        now = _Destination(table_id, columns, self._which_frames())
         if before is None or before.table_id != table_id:
             if before:
                 log.warning("%s is not the table that this load wrote before, so it is filled from the start", target)
-            self._enrolment.set_destination(_Destination(table_id, columns).text(), "start again")
+            self._enrolment.set_destination(now.text(), "start again")
             return True
         if new := sorted(columns.keys() - known):
             log.info("%s has new columns: %s", target, ", ".join(new))
-            then: Literal["go on", "replay"] = "go on" if run.look_back is None else "replay"
-            self._enrolment.set_destination(_Destination(table_id, known | columns).text(), then)
-        return bool(new)
+        comes_again = bool(new) or now.frames != before.frames
+        if now != before:
+            self._enrolment.set_destination(now.text(), "replay" if comes_again else "go on")
+        return comes_again
+
+    def _which_frames(self) -> str:
+        frames = self._job.frames
+        return frames.frames.model_dump_json(exclude_defaults=True) if frames else ""
 
     def _destination(self) -> _Destination | None:
         enrolment = self._enrolment.get()
@@ -135,7 +142,7 @@ class Loader:
         if self._job.pattern is None:
             return {"read": "event frames"}
         settings = self._job.read.model_dump(exclude={"of", "previous"}, exclude_none=True)
-        settings |= {"frames": self._job.load.frames} if self._job.load.frames else {}
+        settings |= self._job.load.model_dump(include={"frames", "referencing"}, exclude_none=True)
         settings = {"read": settings.pop("kind"), **settings}
         return {
             name: describe_duration(value) if isinstance(value, timedelta) else value

@@ -33,6 +33,10 @@ class LoadJob(Job):
         """Its rows are frames, so they must change and go with them."""
         return self.pattern is None or self.takes_whole_frames
 
+    @property
+    def leaves_out_dead_streams(self) -> bool:
+        return self.look_back is not None  # or they could never be filled in
+
 
 def load_dag_id(definition: Definition, load: str) -> str:
     return f"{DAG_PREFIX}{definition.name}__{load}"

@@ -13,7 +13,7 @@ import pyarrow as pa
 from airflow_provider_patterncache.caching.read import columns_of
 from airflow_provider_patterncache.consuming.load_job import LoadJob
 from airflow_provider_patterncache.definitions.reading import Recorded, Summary, TimeInState
-from airflow_provider_patterncache.matching.columns import KEY, ColumnType
+from airflow_provider_patterncache.matching.columns import KEY, ColumnType, merge_types
 from airflow_provider_patterncache.matching.frame import Frame
 from airflow_provider_patterncache.matching.frame_rows import FRAME_ID, FRAME_START, frame_columns, frame_row
 from airflow_provider_patterncache.planning.grid import grid_of
@@ -47,7 +47,7 @@ class Rows(ABC):
         """By AF's types. A column whose type AF has not told yet, as no element or frame has it, waits for that."""
 
     @abstractmethod
-    def of(self, windows: list[Window], values: Values | None, build: Build | None, columns: Types) -> Replacement: ...
+    def of(self, windows: list[Window], values: Values, build: Build | None, columns: Types) -> Replacement: ...
 
     def _choice(self, build: Build | None) -> StreamChoice:
         assert build is not None  # only a load of frames alone has none
@@ -82,10 +82,12 @@ class ValueRows(Rows):
         flags = dict.fromkeys(("good", "questionable", "substituted"), BOOLEAN)
         return {**head, "text": TEXT, "state": TEXT, **flags, "unit": TEXT}
 
-    def of(self, windows: list[Window], values: Values | None, build: Build | None, columns: Types) -> Replacement:
+    def of(self, windows: list[Window], values: Values, build: Build | None, columns: Types) -> Replacement:
         choice, covered, contents = self._choice(build), _Covered(), []
-        for window, every in values.contents if values else ():
-            streams = [stream for stream in choice.of(window.match) if stream.attribute] if window.match else []
+        for window, every in values.contents:
+            lacking = values.lacking[window.key]
+            own = choice.of(window.match) if window.match else []
+            streams = [stream for stream in own if stream.attribute and stream.name not in lacking]
             new = {stream.name: covered.add((stream.element_id, stream.name), window.span) for stream in streams}
             contents.append((window, [part for series in every for part in _within(series, new[series.name])]))
         table = long_table(contents)
@@ -96,13 +98,14 @@ class ValueRows(Rows):
 class _RowsByMatch(Rows):
     """Rows under a match's key. A successor's rows replace its forerunner's from the handover on, and not before."""
 
-    def _trimmed(self, values: Values | None) -> tuple[list[tuple[Window, list[Series]]], list[tuple[Any, ...]]]:
+    def _trimmed(self, values: Values) -> tuple[list[tuple[Window, list[Series]]], list[tuple[Any, ...]]]:
         """The contents with each match and step once, and the key and times of each range."""
         covered, replaced, contents = _Covered(), _Covered(), []
-        for window, every in values.contents if values else ():
+        for window, every in values.contents:
             span: Span | None = window.span
             if window.took_over and (span := window.span.within(self._step_of(window), window.span.end)):
-                replaced.add((window.took_over.key,), span)
+                for key in window.took_over.keys:
+                    replaced.add((key,), span)
             for part in covered.add((window.match.key,), span) if span and window.match else ():
                 own = window._replace(start=as_time(part.start), end=as_time(part.end))
                 contents.append((own, [piece for series in every for piece in _within(series, [part])]))
@@ -122,7 +125,7 @@ class StateRows(_RowsByMatch):
         self._choice(build)
         return {KEY: TEXT, "time": TIME, "attribute": TEXT, "state": TEXT, "seconds": FLOAT}
 
-    def of(self, windows: list[Window], values: Values | None, build: Build | None, columns: Types) -> Replacement:
+    def of(self, windows: list[Window], values: Values, build: Build | None, columns: Types) -> Replacement:
         contents, ranges = self._trimmed(values)
         table = long_table(contents)
         return _typed(table.append_column("seconds", table["value"]), columns), self._ranges(ranges)
@@ -136,7 +139,7 @@ class StepRows(_RowsByMatch):
     def columns(self, store: Store, build: Build | None, frames: Sequence[Frame], known: Types) -> Types:
         return {KEY: TEXT, "time": TIME, **self._of_matches(store, build)}
 
-    def of(self, windows: list[Window], values: Values | None, build: Build | None, columns: Types) -> Replacement:
+    def of(self, windows: list[Window], values: Values, build: Build | None, columns: Types) -> Replacement:
         contents, ranges = self._trimmed(values)
         return self._wide(contents, columns), self._ranges(ranges)
 
@@ -177,14 +180,14 @@ class FrameSummaryRows(StepRows):
     identity, time, day = (FRAME_ID, KEY), None, FRAME_START
 
     def columns(self, store: Store, build: Build | None, frames: Sequence[Frame], known: Types) -> Types:
-        return {KEY: TEXT, **_of_frames(frames, known), **self._of_matches(store, build)}
+        return {KEY: TEXT, **_of_frames(self._job, frames, known), **self._of_matches(store, build)}
 
-    def of(self, windows: list[Window], values: Values | None, build: Build | None, columns: Types) -> Replacement:
+    def of(self, windows: list[Window], values: Values, build: Build | None, columns: Types) -> Replacement:
         ranges = []
         for window in windows:
-            keys = [window.match and window.match.key, *([window.took_over.key] if window.took_over else [])]
+            keys = [window.match and window.match.key, *(window.took_over.keys if window.took_over else ())]
             ranges += [(window.frame and window.frame.id, key) for key in keys]
-        contents = [content for content in values.contents if not content[0].deleted] if values else []
+        contents = [content for content in values.contents if not content[0].deleted]
         return self._wide(contents, columns), self._ranges(ranges)
 
     def _about(self, window: Window) -> Mapping[str, Any]:
@@ -197,9 +200,9 @@ class FrameRows(Rows):
     identity, time, day = (FRAME_ID,), None, FRAME_START
 
     def columns(self, store: Store, build: Build | None, frames: Sequence[Frame], known: Types) -> Types:
-        return _of_frames(frames, known)
+        return _of_frames(self._job, frames, known)
 
-    def of(self, windows: list[Window], values: Values | None, build: Build | None, columns: Types) -> Replacement:
+    def of(self, windows: list[Window], values: Values, build: Build | None, columns: Types) -> Replacement:
         # A frame that is still open, and has not changed, has its row already.
         frames = [(w.frame, w.deleted) for w in windows if w.frame and (w.frame.end or w.start == w.frame.start)]
         rows = frame_table([frame for frame, deleted in frames if not deleted], columns)
@@ -240,6 +243,10 @@ def _typed(table: pa.Table, columns: Types) -> pa.Table:
     return pa.table({name: table[name].cast(kind, safe=False) for name, kind in present.items()})
 
 
-def _of_frames(frames: Sequence[Frame], known: Types) -> Types:
-    """An attribute keeps the type that it first had, as each run sees only some of the frames."""
-    return {name: known.get(name, kind) for name, kind in frame_columns(frames).items()}
+def _of_frames(job: LoadJob, frames: Sequence[Frame], known: Types) -> Types:
+    """Each run sees only some of the frames, so the types that earlier ones showed still count."""
+    assert job.frames is not None
+    wanted = frame_columns((), job.frames.frames.attributes)
+    columns = frame_columns(frames)
+    merge_types(columns, ((name, kind) for name, kind in known.items() if name in wanted))
+    return columns

@@ -42,7 +42,7 @@ def read_paced(
         pace.learn(asked, {key: portion.span.end for key, portion in portions.items()}, held / VALUES_AT_A_TIME)
         for key, span in asked.items():
             is_useless = portions[key].span != span and not pace.can_cut
-            if is_useless or (reader.requester.outage and portions[key].fault):
+            if is_useless or (reader.requester.outage and (portions[key].fault or portions[key].lacking)):
                 del portions[key]
         yield portions
         portions.clear()  # before the next read, whatever still refers to them

@@ -32,9 +32,11 @@ class Track(Struct, gc=False, eq=False):
 
     def window(self, span: Span, *, revised: bool = False) -> Window:
         progress, took_over = self.progress, None
-        if progress.ledger and progress.ledger.took_over:
-            key, time = progress.ledger.took_over
-            took_over = Handover(key, as_time(time))
+        if progress.ledger and progress.ledger.forerunners:
+            *earlier, key = progress.ledger.forerunners
+            took_over = Handover(key, as_time(progress.ledger.handover), tuple(earlier))
+        if self.frame and progress.mark is not None and span.start < min(span.end, progress.mark):
+            revised = True  # a whole frame whose end has moved
         closing = span.start == span.end and progress.mark is not None
         return Window(
             as_time(span.start), as_time(span.end), self.match, self.frame, closing, revised, took_over, self.deleted
@@ -61,4 +63,15 @@ def matches_of(run: RunContext, run_slice: RunSlice) -> Iterator[Match]:
     build_id, start, stop = run_slice["build_id"], run_slice["start"], run_slice["stop"]
     size = run.resources.store.builds.get(build_id).chunk_size
     with read_build(run.resources, build_id, chunk_positions(start, stop, size)) as matches:
-        yield from islice(matches, start % size, start % size + stop - start)
+        own = islice(matches, start % size, start % size + stop - start)
+        listed = _keys_of_later_list(run, build_id)
+        yield from own if listed is None else (match for match in own if match.key in listed)
+
+
+def _keys_of_later_list(run: RunContext, build_id: str) -> set[str] | None:
+    """If a later run has moved the consumer on. Its successors have the work of the matches that are not in it."""
+    enrolment, store = run.state.enrolment.get(), run.resources.store
+    if enrolment is None or enrolment.build_id in (None, build_id):
+        return None
+    later = store.builds.get(str(enrolment.build_id))
+    return {key for chunk in store.parts.chunks(later, range(later.chunks)) for key in chunk.keys}

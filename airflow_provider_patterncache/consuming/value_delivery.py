@@ -33,21 +33,23 @@ class ValueDelivery(Delivery):
         self._first_reach: dict[str, int] = {}
         """By key, how long a first window was that had to be cut short."""
 
-    def chunks(self, tracks: list[Track]) -> Iterator[list[Track]]:
+    def chunks(self, tracks: list[Track], hold: Hold) -> Iterator[list[Track]]:
         sized = ((track, self._choice.of(track.match) if track.match else []) for track in tracks)
         for batch in constrained_batches(sized, STREAMS_AT_A_TIME, get_len=lambda pair: len(pair[1]), strict=False):
             self._streams = {track: [] if track.deleted else streams for track, streams in batch}
             for track, streams in self._streams.items() if self.keeps_ledgers else ():
+                had = track.progress.ledger and track.progress.ledger.key
                 open_ledger(self._run, track, streams, self._listed_at)
+                if had and track.match and had != track.match.key:
+                    hold.claim.note(track.key)
+            hold.claim.save()  # before any row is written under a new key, so that the next successor knows of it
             yield list(self._streams)
 
     def deliver_fresh(self, tracks: list[Track], hold: Hold) -> None:
+        self._try_the_stuck(tracks)
         planned = self._planned(tracks, self.fresh)
-        self._watch([track for track in tracks if track not in planned], hold)
-        once = iter([planned, {}])
-        for portions in read_paced(
-            self._reader, self._pace(), once.__next__, self._streams.__getitem__, with_ends=self.keeps_ledgers
-        ):
+        self._watch([track for track in tracks if track not in planned and track.key not in self._calls.stopped], hold)
+        for portions in self._read_once(planned, with_ends=self.keeps_ledgers):
             for track, portion in portions.items():
                 if portion.span != planned[track]:
                     self._first_reach[track.key] = portion.span.length
@@ -74,18 +76,31 @@ class ValueDelivery(Delivery):
     def _pace(self, stride: int | None = None) -> Pace:
         return Pace(self._planner.grid, can_cut=not self._planner.whole_windows, stride=stride)
 
+    def _read_once(self, spans: dict[Track, Span], *, with_ends: bool) -> Iterator[dict[Track, Portion]]:
+        plans = iter([spans, {}])
+        return read_paced(self._reader, self._pace(), plans.__next__, self._streams.__getitem__, with_ends=with_ends)
+
+    def _try_the_stuck(self, tracks: list[Track]) -> None:
+        """With the least read there is, or every run would fetch the whole backlog of their other streams in vain."""
+        stuck = [track for track in tracks if track.progress.ledger and track.progress.ledger.is_stuck]
+        planned, grid = self._planned(stuck, self.fresh), self._planner.grid
+        first_steps = {track: Span(span.start, grid.after(span.start)) for track, span in planned.items()}
+        for portions in self._read_once(first_steps, with_ends=False):
+            for track, portion in portions.items():
+                if portion.fault:
+                    self._calls.fail(track, portion.fault)
+
     def _watch(self, tracks: list[Track], hold: Hold) -> None:
         """With no new window, look only for late values in those that were delivered."""
         ledgers = {track: ledger for track in tracks if (ledger := track.progress.ledger) and not ledger.is_settled}
-        once = iter([{track: Span(ledger.until, ledger.until) for track, ledger in ledgers.items()}, {}])
-        for portions in read_paced(
-            self._reader, self._pace(), once.__next__, self._streams.__getitem__, with_ends=True
-        ):
+        ends = {track: Span(ledger.until, ledger.until) for track, ledger in ledgers.items()}
+        for portions in self._read_once(ends, with_ends=True):
             for track, portion in portions.items():
                 if portion.fault:
                     self._calls.fail(track, portion.fault)
                 else:
                     ledgers[track].advance(portion.span, observe(portion, whole=False))
+                    self._mind_gaps(track, portion, revised=False)
                     hold.claim.note(track.key)
 
     def _read_and_hand_over(self, tracks: list[Track], plan: Plan, hold: Hold, pace: Pace, *, revised: bool) -> None:
@@ -99,15 +114,19 @@ class ValueDelivery(Delivery):
         for track, portion in portions.items():
             if portion.fault:
                 self._calls.fail(track, portion.fault)
+            if portion.fault and track.progress.ledger:
+                track.progress.ledger.is_stuck = True
+                hold.claim.note(track.key)
         names = list(self._choice.aliases)
         for batch in in_calls(self._reader, portions, 1 if self._run.job.per == "match" else None):
             hold.lock.check()
             tracks = [track for track, _ in batch]
             contents = [(track.window(portions[track].span, revised=revised), series) for track, series in batch]
-            values = Values(contents, self._reader.way, names)
+            lacking = {track.key: portions[track].lacking for track in tracks}
+            values = Values(contents, self._reader.way, names, lacking=lacking)
             self._calls.call(tracks, values.windows, values)
             for track in tracks:
-                if track.key not in self._calls.failures:
+                if track.key not in self._calls.stopped:
                     self._enter(track, portions[track], revised=revised)
                     self._move_on(track, portions[track].span, hold, revised=revised)
             hold.save_if_cheap()
@@ -121,3 +140,14 @@ class ValueDelivery(Delivery):
             ledger.record(portion.span, found)
         elif portion.span.end >= ledger.until:  # not a window that only tells of an earlier end
             ledger.advance(portion.span, found)
+        self._mind_gaps(track, portion, revised=revised)
+
+    def _mind_gaps(self, track: Track, portion: Portion, *, revised: bool) -> None:
+        ledger = track.progress.ledger
+        assert ledger is not None  # no stream is left out without one
+        if portion.lacking:
+            ledger.lacks(portion.span, portion.lacking)
+            self._calls.fail_at_the_end(track, "; ".join(portion.lacking.values()))
+        # Not in a revision, or a stream that fails only on some spans would keep the run going for ever.
+        if not revised and (owed := ledger.take_gaps(stream.name for stream, _ in portion.cursors)):
+            self._planner.revise(track.progress, owed, track.frame)

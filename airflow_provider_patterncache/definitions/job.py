@@ -81,6 +81,11 @@ class Job(ConsumerSettings):
         return False
 
     @property
+    def leaves_out_dead_streams(self) -> bool:
+        """Whether a match goes on without a stream that cannot be read, and gets that stream's values later."""
+        return False
+
+    @property
     def takes_whole_frames(self) -> bool:
         return self.frames is not None and (self.when == "closed" or has_no_step(self.read))
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from airflow_provider_patterncache.matching.frame import Frame
 from airflow_provider_patterncache.planning.planner import Planner
-from airflow_provider_patterncache.planning.spans import HOUR, Span, as_time, nanoseconds
+from airflow_provider_patterncache.planning.spans import HOUR, Span, as_time, nanoseconds, union
 
 
 class Search(NamedTuple):
@@ -95,15 +95,27 @@ class FrameRules:
             if not (again or (is_changed and (is_due or old))):
                 continue
             sighting = self._sighting(Pair(frame.key(match_key), match_key, frame), search)
-            if self.follows:
+            if old and self._is_reopened(old, frame):
+                yield from self._of_unseen(old, None, search)  # its row goes until it closes again
+            elif self.follows:
                 yield sighting._replace(stands="unread")
             elif old is None and not is_due and frame.end:
                 yield sighting._replace(stands="finished", revisions=again)
             else:
-                yield sighting._replace(revisions=again)
+                yield sighting._replace(revisions=again + self._gained(old, frame, search))
         for old in before.values():
             if old.frame.id in looked_up and not old.deleted:
                 yield from self._of_unseen(old, looked_up[old.frame.id], search)
+
+    def _is_reopened(self, old: Pair, now: Frame) -> bool:
+        was_whole = self.follows and self.planner.whole_frames and old.frame.end is not None and not old.deleted
+        return was_whole and (now.end is None or nanoseconds(now.end) > self.planner.until)
+
+    def _gained(self, old: Pair | None, now: Frame, search: Search) -> list[Span]:
+        """The time by which its start has moved back."""
+        if old is None or not self.look_back:
+            return []
+        return union([Span(max(nanoseconds(now.start), search.first_start), nanoseconds(old.frame.start))])
 
     def _of_unseen(self, old: Pair, now: Frame | None, search: Search) -> Iterator[Sighting]:
         if now is None or (self.follows and overlaps(now, self.span(search))):  # or no longer of the pattern

@@ -69,6 +69,8 @@ class StreamHistory(Struct, array_like=True):
     stretches: list[Stretch] = []
     longest_wait: int | None = None
     """That it has lately been seen to go between two values. ``None`` until it has been."""
+    gaps: list[Span] = []
+    """Where a load went on without it, as it could not be read."""
 
     def note(self, seen: Neighbours | Frontier | None, span: Span, kept_from: int) -> None:
         """Take in what a read of the next span saw of the values that were delivered before it."""
@@ -94,6 +96,16 @@ class StreamHistory(Struct, array_like=True):
         else:  # at least this long, and values that came late do not make it longer
             wait = span.start - (seen.before or self.newest).start
         self.longest_wait = longest_wait(self.longest_wait, wait, seen.newest.start - self.newest.start)
+
+    def woke_up(self, seen: Frontier, *, is_recorded: bool) -> list[Span]:
+        """Take in the stream's newest value, and return the time that has changed if that is another."""
+        known, self.newest = self.newest, seen.newest
+        if seen.newest is None or seen.newest == known:
+            return []
+        since = max(known.start, self.since) if known else self.since
+        if is_recorded and seen.settled <= since:  # it is the only new one
+            return [Span(seen.newest.start, seen.newest.end)]
+        return [Span(since, seen.newest.end)]
 
     def _last_safe(self, seen: Frontier, kept_from: int) -> int:
         """Results up to this time cannot have been changed by the stream's moving on."""
@@ -131,20 +143,24 @@ class StreamHistory(Struct, array_like=True):
         if owed := span.within(self.since, span.end):
             self.doubts = union([*self.doubts, owed])
 
-    def agrees(self, span: Span, count: int, total: float | None, precision: float) -> bool:
+    def agrees(self, span: Span, count: int, total: float | None, precision: float, *, is_last: bool) -> bool:
         """
         Whether PI's event-weighted count and total are those of what was delivered.
 
-        Servers may or may not count bad values and the snapshot, so either will do.
+        Servers may or may not count the snapshot, so either will do. Some count bad values, but a bad value that
+        was corrected to 0 looks just the same, so the last check does not let that pass.
         """
-        delivered = added_up(overlapping(self.stretches, span), span)
+        delivered = self.delivered(span)
         if delivered.digest is None:
             return False
         candidates = [delivered]
         if self.newest and self.settled == 0 and span.start <= self.newest.start < span.end:
             candidates.append(delivered.plus(self.newest, -1))
         return any(
-            count in (each.good, each.count)
+            (count == each.good or (count == each.count and not is_last))
             and (total is None or abs(total - each.total) <= precision * max(abs(total), each.count))
             for each in candidates
         )
+
+    def delivered(self, span: Span) -> Stretch:
+        return added_up(overlapping(self.stretches, span), span)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from airflow_provider_patterncache.planning.history import Frontier, Identity, Neighbours, StreamHistory
-from airflow_provider_patterncache.planning.spans import HOUR, Span
+from airflow_provider_patterncache.planning.spans import HOUR, Span, union
 from airflow_provider_patterncache.planning.stretches import Stretch, coarsened, replaced, widened
 
 
@@ -38,18 +38,25 @@ class Ledger(Struct, array_like=True):
     """When AF was last known to have these elements in the match."""
     checked_at: int
     elements: dict[str, int] = {}
-    """A checksum of each filled role's element."""
+    """A checksum of each role's element, or 0 if it has none."""
     streams: dict[str, StreamHistory] = {}
-    took_over: tuple[str, int] | None = None
+    forerunners: list[str] = []
+    """The keys that it has had before, the latest last."""
+    handover: int = 0
+    """From when its present key counts."""
+    is_stuck: bool = False
+    """One of its streams could not be read the last time."""
 
     def follow(
         self, key: str, elements: dict[str, int], wanted: Iterable[Wanted], *, start: int, listed_at: int, now: int
     ) -> list[Span]:
         """Take on the match's streams as they are now, and return the spans that are owed for new ones."""
         is_first = not self.elements
+        has_new_role = not is_first and not elements.keys() <= self.elements.keys()
         handover = max(min(self.listed_at, self.until), start)
         if key != self.key:
-            self.key, self.took_over = key, (self.key, handover)
+            self.forerunners = [each for each in self.forerunners if each not in (key, self.key)] + [self.key]
+            self.key, self.handover = key, start if has_new_role else handover
         streams, owed = {}, []
         for name, role, identity in wanted:
             known = self.streams.get(name)
@@ -58,8 +65,8 @@ class Ledger(Struct, array_like=True):
             elif known and elements.get(role) == self.elements.get(role) and _carries_on(known, identity):
                 streams[name] = known
             else:
-                since = start if elements.get(role) == self.elements.get(role) else handover
-                streams[name] = StreamHistory(identity, since, now)
+                since = start if self.elements.get(role) in (None, elements.get(role)) else handover
+                streams[name] = StreamHistory(identity, since, now, settled=0)  # so that it is watched at once
                 if identity:
                     owed.append(Span(since, self.until))
         self.streams, self.elements, self.listed_at = streams, elements, max(self.listed_at, listed_at)
@@ -69,7 +76,7 @@ class Ledger(Struct, array_like=True):
         """The span after the watermark was delivered. It is empty if the streams were only looked at."""
         for name, observation in found.items():
             self.streams[name].note(observation.ends, span, self.kept_from)
-        self.until = max(self.until, span.end)
+        self.until, self.is_stuck = max(self.until, span.end), False
         self.record(span, found)
 
     def record(self, span: Span, found: Mapping[str, Observation]) -> None:
@@ -79,6 +86,19 @@ class Ledger(Struct, array_like=True):
                 new = [_within(each, kept) for each in observation.stretches if each.start < kept.end]
                 history = self.streams[name]
                 history.stretches = replaced(history.stretches, kept, [each for each in new if each.start < each.end])
+
+    def lacks(self, span: Span, names: Iterable[str]) -> None:
+        """The span was delivered without these streams."""
+        for history in (self.streams[name] for name in names):
+            if history.identity:  # one that AF does not have gets its whole history when it comes
+                history.gaps = union([*history.gaps, span])
+
+    def take_gaps(self, names: Iterable[str]) -> list[Span]:
+        """These streams can be read, so what they missed is owed."""
+        owed: list[Span] = []
+        for history in (self.streams[name] for name in names):
+            owed, history.gaps = owed + history.gaps, []
+        return owed
 
     def around(self, span: Span) -> Span:
         """A span that can be delivered again without cutting through a fingerprint."""
@@ -102,7 +122,7 @@ class Ledger(Struct, array_like=True):
     def is_settled(self) -> bool:
         """Whether no value that is on its way could change what was delivered."""
         streams = (history for history in self.streams.values() if history.identity)
-        return all(history.settled is None or history.settled >= self.until for history in streams)
+        return all(not each.gaps and (each.settled is None or each.settled >= self.until) for each in streams)
 
     @property
     def next_check(self) -> int:
@@ -111,10 +131,12 @@ class Ledger(Struct, array_like=True):
 
     @property
     def due_at(self) -> int | None:
-        """When it next needs a look, even if its match has no new window."""
-        if self.has_doubts or not self.is_settled:
+        """For an event frame: when it next needs a look, though it has no new window. ``None`` once it is too old."""
+        if self.has_doubts or any(history.gaps for history in self.streams.values()):
             return 0
-        return self.next_check if self.kept_from < self.until else None
+        if self.kept_from >= self.until:
+            return None
+        return self.next_check if self.is_settled else 0
 
 
 def _carries_on(known: StreamHistory, identity: Identity | None) -> bool:

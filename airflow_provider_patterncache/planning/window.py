@@ -15,6 +15,12 @@ class Handover(NamedTuple):
 
     key: str
     time: datetime
+    earlier: tuple[str, ...] = ()
+    """The keys before that one."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.earlier, self.key)
 
 
 class Window(NamedTuple):

@@ -69,7 +69,7 @@ class Claim:
         with self._saving:
             with self._noting:
                 unsaved, self._unsaved = self._unsaved, _Unsaved()
-            if unsaved.marks or unsaved.revisions:
+            if unsaved.marks or unsaved.revisions or unsaved.ledgers:
                 try:
                     self._write(unsaved)
                 except BaseException:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from airflow_provider_patterncache.matching.frame import Frame
 from airflow_provider_patterncache.planning.frame_search import Pair, Search, Sighting
+from airflow_provider_patterncache.planning.ledger import Ledger
 from airflow_provider_patterncache.planning.spans import MICROSECOND, Span, nanoseconds
 from airflow_provider_patterncache.store.consumer_rows import ConsumerRows, loaded_time, stored_time
 from airflow_provider_patterncache.store.consumer_tables import (
@@ -91,22 +92,29 @@ class Frames:
                 rows.put(connection, frames, alike)
             taken = sa.delete(revisions).where(rows.own(revisions, found.searches)).filter_by(claimed_by=found.holder)
             connection.execute(taken)
-            owed = [
-                {"key": each.pair.key, "start": stored_time(start), "stop": stored_time(end)}
-                for each in found.sightings
-                for start, end in each.revisions
-            ]
-            rows.put(connection, revisions, owed)
+            self._owe(connection, ((each.pair.key, each.revisions) for each in found.sightings))
             self._move_searches(connection, found.searches)
 
-    def purge(self, margin: int) -> None:
-        """Forget the finished frames that ended ``margin`` before any that a search could find again."""
+    def match_ledgers(self, match_keys: Sequence[str]) -> dict[str, Ledger]:
+        wanted = sa.select(ledgers.c.key, ledgers.c.data).where(self._rows.own(ledgers, match_keys))
+        with self._rows.sql.read() as connection:
+            return {key: msgspec.msgpack.decode(data, type=Ledger) for key, data in connection.execute(wanted)}
+
+    def save_match_ledgers(self, by_match: Mapping[str, Ledger], replays: Mapping[str, Sequence[Span]]) -> None:
+        with self._rows.writing() as connection:
+            kept = [{"key": key, "data": msgspec.msgpack.encode(ledger)} for key, ledger in by_match.items()]
+            self._rows.put(connection, ledgers, kept)
+            self._owe(connection, replays.items())
+
+    def purge(self) -> None:
+        """Forget the frames that no search could find again, once nothing is left to do for them."""
         rows, searches = self._rows, frame_searches
         oldest = sa.select(searches.c.oldest).where(rows.own(searches))
         of_its_match = oldest.where(searches.c.key == frames.c.match_key).scalar_subquery()
         of_any_match = oldest.with_only_columns(sa.func.min(sa.func.coalesce(searches.c.oldest, 0))).scalar_subquery()
+        has_checks = ~frames.c.deleted & self._has(ledgers).where(ledgers.c.due_at.is_not(None))
         is_spent = sa.or_(
-            ~IS_UNFINISHED & (frames.c.frame_end + stored_time(margin) < of_its_match) & ~self._has(revisions),
+            ~IS_UNFINISHED & (frames.c.frame_end < of_its_match) & ~self._has(revisions) & ~has_checks,
             frames.c.frame.is_(None) & (sa.func.coalesce(frames.c.mark, frames.c.first_start) < of_any_match),
         )
         with rows.writing() as connection:
@@ -115,6 +123,14 @@ class Frames:
             ).all()
             for table in (ledgers, old_stretches) if spent else ():
                 connection.execute(sa.delete(table).where(rows.own(table, spent)))
+
+    def _owe(self, connection: sa.Connection, by_key: Iterable[tuple[str, Sequence[Span]]]) -> None:
+        owed = [
+            {"key": key, "start": stored_time(start), "stop": stored_time(end)}
+            for key, spans in by_key
+            for start, end in spans
+        ]
+        self._rows.put(connection, revisions, owed)
 
     def _move_searches(self, connection: sa.Connection, searches: Mapping[str, Search]) -> None:
         by_search: dict[Search, list[str]] = defaultdict(list)

@@ -15,6 +15,7 @@ from airflow_provider_patterncache.values.block import Block, times_of
 from airflow_provider_patterncache.values.computed import Results, get_summaries
 from airflow_provider_patterncache.values.cursor import Ask, Cursor, grouped
 from airflow_provider_patterncache.values.kinds import holds_numbers, holds_text
+from airflow_provider_patterncache.values.recorded import read_recorded
 from airflow_provider_patterncache.values.requester import Answer, Requester
 
 _TRIES = 4
@@ -52,6 +53,13 @@ def find_frontiers(requester: Requester, cursors: Sequence[Cursor]) -> None:
     requester.refuse_constants(suspects)
     for cursor in cursors:
         cursor.frontier, cursor.fault = probes[cursor.attribute.web_id].frontier, probes[cursor.attribute.web_id].fault
+
+
+def times_before(requester: Requester, wanted: Sequence[tuple[Attribute, int]]) -> list[int]:
+    """For each stream and time, the time of its last value before that, or 0."""
+    cursors = [Cursor(attribute, Span(time, time), time) for attribute, time in wanted]
+    read_recorded(requester, cursors, None, with_ends=True)
+    return [cursor.previous.block.times[cursor.previous.first] if cursor.previous else 0 for cursor in cursors]
 
 
 def count_events(requester: Requester, wanted: Sequence[tuple[Attribute, Span]]) -> dict[tuple[str, Span], Tally]:

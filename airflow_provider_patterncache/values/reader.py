@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from airflow_provider_patterncache.definitions.reading import Recorded, TimeInState, Way
@@ -28,13 +29,20 @@ class Portion(NamedTuple):
     span: Span
     cursors: list[tuple[Stream, Cursor]]
     fault: str | None = None
+    lacking: Mapping[str, str] = MappingProxyType({})
+    """By name, why a stream was left out."""
 
 
 class Reader:
-    """:param all_streams: As for ``Requester``."""
+    """
+    :param all_streams: As for ``Requester``.
+    :param leaves_out: A stream that cannot be read is no fault of its portion, if that has others.
+    """
 
-    def __init__(self, client: Client, way: Way, all_streams: Callable[[], Sequence[str]]) -> None:
-        self.way, self.grid = way, grid_of(way)
+    def __init__(
+        self, client: Client, way: Way, all_streams: Callable[[], Sequence[str]], *, leaves_out: bool = False
+    ) -> None:
+        self.way, self.grid, self._leaves_out = way, grid_of(way), leaves_out
         self.requester = Requester(client, all_streams)
 
     def read(
@@ -51,8 +59,9 @@ class Reader:
         asked = []
         for span, streams in wanted:
             own = []
-            for stream in () if any(stream.fault for stream in streams) else streams:
-                if attribute := stream.attribute:
+            is_in_vain = any(stream.fault for stream in streams) and not self._leaves_out
+            for stream in () if is_in_vain else streams:
+                if (attribute := stream.attribute) and not stream.fault:
                     cursor = shared.get((attribute.web_id, span))
                     if cursor is None:
                         cursor = shared[attribute.web_id, span] = Cursor(attribute, span, span.start)
@@ -95,13 +104,13 @@ class Reader:
             read_computed(self.requester, cursors, budget, way, self.grid)
 
     def _portion(self, span: Span, streams: Sequence[Stream], own: list[tuple[Stream, Cursor]]) -> Portion:
-        faults = [(stream.name, stream.fault) for stream in streams] + [
-            (each.name, cursor.fault) for each, cursor in own
-        ]
-        for name, fault in faults:
-            if fault:
-                return Portion(span, [], f"{name} could not be read: {fault}")
-        return Portion(Span(span.start, min((cursor.reached for _, cursor in own), default=span.end)), own)
+        faults = {stream.name: stream.fault for stream in streams} | {each.name: cursor.fault for each, cursor in own}
+        lacking = {name: f"{name} could not be read: {fault}" for name, fault in faults.items() if fault}
+        sound = [(stream, cursor) for stream, cursor in own if not cursor.fault]
+        if lacking and not (self._leaves_out and sound):
+            return Portion(span, [], next(iter(lacking.values())))
+        reached = min((cursor.reached for _, cursor in sound), default=span.end)
+        return Portion(Span(span.start, reached), sound, None, lacking)
 
 
 def read_windows(

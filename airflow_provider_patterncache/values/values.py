@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -59,7 +59,10 @@ class Values:
         way: Way,
         names: Sequence[str] = (),
         errors: Mapping[str, str] | None = None,
+        lacking: Mapping[str, Container[str]] | None = None,
     ) -> None:
+        self.lacking = lacking or {}
+        """Only for loads: by key, the streams that a window goes on without."""
         self.errors = dict(errors or {})
         self.contents, self._way, self._names = contents, way, names
 

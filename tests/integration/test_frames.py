@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from airflow_provider_patterncache import MatchesFailedError, TimeFramePattern
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.exceptions import ConfigurationError, ResolutionError, TooManyMatchesError
-from airflow_provider_patterncache.simulator import VARIANTS, load_export
+from airflow_provider_patterncache.simulator import VARIANTS, Point, load_export
 from airflow_provider_patterncache.store.consumer_tables import frame_watermarks
-from tests.support.consumers import Table, held
-from tests.support.patterns import DATABASE, pattern, pump, pump_weather, pumps
+from tests.support.consumers import Table, flows, held, yard
+from tests.support.loads import AVERAGE, BATCHES, at
+from tests.support.patterns import DATABASE, MONDAY, pattern, pump, pump_weather, pumps
 from tests.support.swagger import shared_data
 
 FLOWS = pumps(cache=None, attributes={"flow": "Flow"})
@@ -231,7 +232,10 @@ def test_two_frames_far_apart_fetch_only_their_own_values(hook, sim, plant, froz
         plant.add_event_frame("Batch", ago(days=days), ago(days=days, minutes=-60), elements=[pump(1)])
     table = Table()
     table.run(hook, FLOWS, frames=frames(name="Batch"), referencing="pump", start="31 days")
-    assert (len(table.stream(plant.element(pump(1)))), sim.stats.values_sent) == (120, 120 + 2 * 2)
+    assert (len(table.stream(plant.element(pump(1)))), sim.stats.values_sent) == (
+        120,
+        120 + 2 * 2 + 2 * 20,
+    )  # and each stream's newest
 
 
 def test_a_replay_finds_frames_that_were_purged(both_stores, hook, plant, frozen):
@@ -271,3 +275,28 @@ def test_frames_with_their_own_attributes_and_conditions(hook, plant, frozen):
     assert [frame.name for frame in hook.frames(wanted, ago(days=1), ago(hours=2))] == ["Stop 4"]
     with pytest.raises(ResolutionError, match="unknown attribute 'Caus'"):
         hook.frames(frames(name="Stop*", attributes={"reason": "Caus"}), ago(days=1), ago(seconds=0))
+
+
+@pytest.mark.parametrize("end", [1.5, 2.5])
+def test_a_whole_frame_whose_end_moves_comes_again_as_a_revision(hook, sim, frozen, end):
+    plant, _ = yard(sim, 1)
+    frame, table = plant.add_event_frame("Batch", at(hours=1), at(hours=2)), Table()
+    settings = {"frames": BATCHES, "when": "closed", "start": MONDAY}
+    frozen(hours=3)
+    table.run(hook, flows(), **settings)
+    plant.edit_event_frame(frame, end=at(hours=end))
+    for _ in range(9):
+        frozen(days=1)
+        table.run(hook, flows(), **settings)
+    assert [(w.end, w.revised) for w in table.windows] == [(at(hours=2), False), (at(hours=end), True)]
+
+
+@pytest.mark.parametrize("settings", [{"read": AVERAGE}, {"when": "closed"}], ids=["summary", "closed"])
+def test_a_long_frame_is_scanned_at_most_six_times(hook, sim, frozen, settings):
+    plant, _ = yard(sim, 1, Point(around=5, every=600))
+    plant.add_event_frame("Batch", at(hours=1), at(hours=1, days=3))
+    frozen(days=3)
+    for _ in range(40):
+        frozen(hours=5)
+        hook.for_each(flows(), lambda window, values: None, consumer="c", start=MONDAY, frames=BATCHES, **settings)
+    assert sim.stats.values_scanned / 432 <= 6.2

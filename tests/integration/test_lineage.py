@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from airflow_provider_patterncache import ExportMatchesOperator
+from airflow_provider_patterncache import ExportMatchesOperator, build_cache_dags
+from tests.support.consumers import flows
 from tests.support.patterns import pumps
 from tests.support.servers import unavailable
 
@@ -41,3 +42,17 @@ def test_an_export_names_its_database_and_its_destination(hook, monkeypatch, whe
     found = ExtractorManager().extract_metadata(run, task, TaskInstanceState.SUCCESS, None)
     assert [(dataset.namespace, dataset.name) for dataset in found.inputs] == [("piaf://af01", "Water")]
     assert [(dataset.namespace, dataset.name) for dataset in found.outputs] == [output]
+
+
+def test_a_load_names_its_database_and_its_table(hook):
+    try:
+        from airflow.providers.openlineage.extractors import ExtractorManager
+        from airflow.utils.state import TaskInstanceState
+    except ImportError as error:
+        unavailable(error.name)
+    loads = {"raw": {"every": "5 min", "start": "1 day", "to": {"delta": "s3://lake/raw"}}}
+    (dag,) = build_cache_dags([flows(loads=loads)]).values()
+    task = dag.get_task("write").unmap({"run_slice": {}})
+    found = ExtractorManager().extract_metadata(SimpleNamespace(run_id="manual"), task, TaskInstanceState.SUCCESS, None)
+    datasets = [(dataset.namespace, dataset.name) for dataset in (*found.inputs, *found.outputs)]
+    assert datasets == [("piaf://af01", "Water"), ("s3://lake", "raw")]

@@ -66,7 +66,7 @@ def test_a_new_partner_is_read_from_the_build_before_and_the_match_goes_on(hook,
     hook.build(wanted)
     fresh, _, revision, _ = table.run(hook, wanted, start=START)
     assert (fresh.start, fresh.revised, revision.start, revision.revised) == (old.end, False, built, True)
-    assert fresh.took_over == (None if key else (old.key, built))
+    assert fresh.took_over == (None if key else (old.key, built, ()))
     assert table.stream(station, "station__temp") == held(plant, station, "Temperature", built)
     plant.edit(pumps[0], "Flow", MONDAY + timedelta(days=1), -1.0)  # from before the handover
     frozen(days=3)
