@@ -199,9 +199,9 @@ def test_an_edit_is_blamed_only_for_what_it_changed(ask, hook, plant):
     build, edited = hook.build(rated(50)), "the pattern was edited after the build"
     plant.add_element(pump(11), "Pump")
     assert (
-        f"{edited}, and before that it did not match (as 'pump', 'Rating' is 47 kW, and must be at least 50); rebuild"
+        f"{edited}, and without that edit it would not match (as 'pump', 'Rating' is 47 kW, and must be at least 50)"
     ) in ask(rated(40), pump(1), build).reason
-    assert f"the cache still has it; {edited}, and before that it matched" in ask(rated(70), pump(2), build).reason
+    assert f"{edited}, and without that edit it would match" in ask(rated(70), pump(2), build).reason
     assert "edited" not in ask(rated(40), pump(11), build).reason
     assert "the cache is outdated, as the pattern was edited" in ask(rated(40), pump(2), build).reason
 

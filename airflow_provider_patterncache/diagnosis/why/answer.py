@@ -19,6 +19,8 @@ from airflow_provider_patterncache.piwebapi.database import AfDatabase
 from airflow_provider_patterncache.resources import Resources, open_database
 from airflow_provider_patterncache.store.records import Build
 
+_EDITED = "the pattern was edited after the build"
+
 
 class Answer(NamedTuple):
     element: str
@@ -100,18 +102,25 @@ def _from_root(path: str) -> str:
 
 
 def _cause_of_change(database: AfDatabase, pattern: Pattern, build: Build, node: Node, matched: bool) -> str:
-    """Whether it was AF or the definition that changed. The definition as built is asked too, to tell which."""
-    edited = "the pattern was edited after the build"
-    if build.built_from.selection == pattern.selection:
-        if build.endpoint != database.endpoint.identity:
-            return f"the cache is outdated, as {why_outdated(build, pattern, database.endpoint.identity)}"
-    elif build.built_from.database.lower() != pattern.database.lower():
-        return edited
-    else:
-        try:
-            as_built = Inquiry(build.built_from, database).about(node)
-        except ResolutionError:
-            return edited
-        if as_built.matched != matched:
-            return f"{edited}, and before that {'it matched' if as_built.matched else f'it did not match ({as_built})'}"
+    """An edit is blamed only if the definition as it was built would give the other answer."""
+    if build.built_from.selection != pattern.selection:
+        as_built = _as_built(database, pattern, build, node)
+        if as_built is None:
+            return _EDITED
+        if as_built.matched and not matched:
+            return f"{_EDITED}, and without that edit it would match"
+        if matched and not as_built.matched:
+            return f"{_EDITED}, and without that edit it would not match ({as_built})"
+    if build.endpoint != database.endpoint.identity:
+        return f"connection '{pattern.conn_id}' has had another host, login or asset server since the build"
     return "it is new, or AF has changed since the build" if matched else "AF has changed since the build"
+
+
+def _as_built(database: AfDatabase, pattern: Pattern, build: Build, node: Node) -> Finding | None:
+    """``None`` if that definition does not fit this database."""
+    if build.built_from.database.lower() != pattern.database.lower():
+        return None
+    try:
+        return Inquiry(build.built_from, database).about(node)
+    except ResolutionError:
+        return None

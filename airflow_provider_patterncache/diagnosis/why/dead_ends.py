@@ -35,7 +35,8 @@ def without_partner(around: Surroundings, end: DeadEnd, pool: list[Node]) -> Fau
     place = f"in {around.pattern.root or 'the database'}"
     if role.anchor:
         anchors = distinct(end.before[role.anchor])
-        place = f"{relation_in_words(role)} {anchors[0].path if len(anchors) == 1 else f'any {role.anchor!r} of its'}"
+        others = f" or {len(anchors) - 1:,} more in role '{role.anchor}'" if len(anchors) > 1 else ""
+        place = f"{relation_in_words(role)} {anchors[0].path}{others}"
     if role.joins or not pool:
         detail = f"nothing that is {place} {' and '.join(_demands(around.hierarchy, role, end)) or 'is left'}"
     else:
