@@ -257,6 +257,8 @@ def explain(error: ValidationError) -> Iterator[tuple[Location, str]]:
         elif detail["type"] == "literal_error":
             choices = context["expected"].split("'")[1::2]
             yield at, f"unknown value '{detail['input']}'{suggest(str(detail['input']), choices)}"
+        elif detail["type"] == "too_short" and detail["input"]:
+            continue  # its entries are all wrong, and each has a message of its own
         elif detail["type"] in _EXPECTED:
             typed = "nothing" if detail["input"] is None else f"{detail['input']!r:.60}"
             yield at, f"expected {_EXPECTED[detail['type']]}, but found {typed}"

@@ -147,3 +147,13 @@ def test_a_cache_that_a_subclass_builds_is_known_by_its_dag(airflow):
     assert rest.finished(airflow, "own_operator")["state"] == "success"
     (status,) = json.loads(airflow.run("patterncache", "status", "subclassed", "-o", "json"))
     assert (status["dag_id"], status["matches"]) == ("own_operator", 2)
+
+
+def test_a_backfill_delivers_its_days_as_revisions_and_moves_no_watermark(airflow, hook):
+    airflow.wait_for_dags({"daily"})
+    days = {"from_date": "2026-01-02T00:00:00Z", "to_date": "2026-01-03T00:00:00Z"}
+    airflow.api("backfills", "POST", dag_id="daily", run_backwards=True, max_active_runs=1, **days)
+    assert [rest.finished(airflow, "daily", index)["state"] for index in (0, 1)] == ["success"] * 2
+    noted = set((airflow.home / "daily.txt").read_text().splitlines())
+    assert noted == {"2026-01-02 2026-01-03 True", "2026-01-03 2026-01-04 True"}
+    assert hook.watermarks("uncached", "daily").get() == {}

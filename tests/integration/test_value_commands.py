@@ -129,7 +129,7 @@ def test_validate_gives_the_file_line_and_cause_of_a_loads_mistake(cli, definiti
     assert cli("validate").code == 0
     definitions.write_text(definitions.read_text().replace(old, new))
     result = cli("validate")
-    assert result.code == 1
+    assert (result.code, "at least one entry" in result.err) == (1, False)
     assert any(f"water.yaml:{line}: " in text and said in text for text in result.err.splitlines()), result.err
 
 
