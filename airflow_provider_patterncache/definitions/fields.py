@@ -43,14 +43,6 @@ class Model(BaseModel):
                 raise Mistakes({(key,): f"unknown key '{key}'{suggest(key, keys)}" for key in unknown})
         return typed
 
-    def in_words(self) -> str:
-        """The settings that were given, like ``gte '50' and not 'a', 'b'``."""
-
-        def shown(value: object) -> str:
-            return ", ".join(map(shown, value)) if isinstance(value, tuple) else f"'{as_text(value)}'"
-
-        return " and ".join(f"{key} {shown(value)}" for key, value in self.model_dump(exclude_defaults=True).items())
-
 
 class CheckedModel(Model):
     """A model whose keys have to fit together. All of the ways in which they do not are reported at once."""

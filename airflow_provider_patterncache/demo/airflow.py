@@ -115,7 +115,8 @@ class LocalAirflow:
 
     def stop(self, *names: str) -> None:
         family: list[psutil.Process] = []
-        for process in map(self.processes.pop, names):
+        own = [self.processes.pop(name) for name in names]
+        for process in own:
             with suppress(psutil.NoSuchProcess):
                 family += [process, *process.children(recursive=True)]
                 process.terminate()
@@ -125,6 +126,8 @@ class LocalAirflow:
             for member in family:
                 with suppress(psutil.NoSuchProcess):
                     member.kill()
+            for process in own:
+                process.wait()
 
     def api(self, route: str, method: str = "GET", **body: Any) -> Any:
         """Call the REST API as the admin."""

@@ -5,7 +5,7 @@ from airflow_provider_patterncache.cli.declarations.options import FROM_XML, NAM
 COMMANDS = (
     Command("why", "investigate", "Say why an element is or is not matched", (
         NAME,
-        option("element", metavar="ELEMENT", help="a GUID, a full path, or a path from the database root"),
+        option("element", metavar="ELEMENT", help="a GUID, a path or a name"),
         FROM_XML,
     )),
     Command("diff", "investigate", "Show what a rebuild would add, remove and change", (
