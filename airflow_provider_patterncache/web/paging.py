@@ -58,7 +58,7 @@ def _having_all(chunk: Chunk, words: list[str], first: int) -> list[int]:
     """The places of such matches. Each element's text is searched once, however many matches it is in."""
     texts = [(role, list(map(_text, role.elements))) for role in chunk.columns.values()]
     places = set(range(first, first + len(chunk)))
-    for word in words:
+    for word in sorted(words, key=str.isalpha):  # numbers first, since they rule out the most
         hits: list[Iterable[bool]] = [role.spread(_having(word, own), False) for role, own in texts]
         if _LIKE_AN_ID.fullmatch(word):
             hits += [role.spread([word in each.id.lower() for each in role.elements], False) for role, _ in texts]

@@ -29,6 +29,14 @@ def own(site, hook, monkeypatch, request):
         yield simulator.plant, wanted
 
 
+def unframed(visit):
+    """Without Airflow's own page around it, which takes seconds to load. This is the frame's width at 600 px."""
+    user = visit().go("patterncache/")
+    user.frame = user.page
+    user.page.set_viewport_size({"width": 536, "height": 800})
+    return user
+
+
 def downloaded(user):
     with user.page.expect_download() as download:
         user.frame.get_by_role("link", name="Download CSV").click()
@@ -77,9 +85,8 @@ def test_each_build_links_to_its_changes_and_the_charts_have_dates_and_values(vi
 
 def test_a_search_takes_several_words_and_follows_a_rebuild(visit, hook, own):
     plant, wanted = own
-    user = visit().go()
+    user = unframed(visit)
     user.open(wanted.name).get_by_role("link", name="Browse matches").click()
-    user.page.set_viewport_size({"width": 600, "height": 800})
 
     def search(words, count):
         user.frame.get_by_label("Search matches").fill(words)
@@ -99,9 +106,12 @@ def test_a_search_takes_several_words_and_follows_a_rebuild(visit, hook, own):
     hook.build(wanted)
     search("booster", 1)
     hook.build(wanted)
-    user.page.frames[1].evaluate("history.back()")
+    user.page.go_back()
     expect(user.frame.get_by_role("status")).to_contain_text("no longer kept, so this is the current one")
     expect(user.frame.locator(".title")).to_contain_text("121 matches")
+    user.frame.get_by_role("link", name="Schedule Pattern").click()
+    expect(user.frame.locator("#schedule")).to_contain_text(wanted.name)
+    assert_fits(user)
 
 
 def test_a_held_back_build_shows_an_emptied_attribute_by_place(visit, hook, own):
@@ -110,12 +120,13 @@ def test_a_held_back_build_shows_an_emptied_attribute_by_place(visit, hook, own)
         plant.delete_attribute(station, "Temperature")
     with pytest.raises(RemovalGuardError):
         hook.build(wanted)
-    user = visit().go()
+    user = unframed(visit)
     user.open(wanted.name).get_by_role("link", name="See all that would go").click()
     expect(user.frame.locator("summary")).to_have_text([re.compile(r"60 in .*Site 00\d\\Pump Hall")] * 2)
     user.frame.get_by_text(rf"{DATABASE}\{HALL}").click()
     expect(user.frame.get_by_role("listitem").first).to_contain_text("Pump 0001 loses station__temp")
     assert [row["loss"] for row in downloaded(user)] == ["loses station__temp"] * 120
+    assert_fits(user)
 
 
 def test_back_from_a_log_keeps_the_row_and_the_search_and_the_dag_tab_fits(visit, airflow):
