@@ -9,14 +9,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.demo.airflow import DemoError, LocalAirflow, free_port
 from airflow_provider_patterncache.demo.tables import Warehouse
-from airflow_provider_patterncache.simulator import Behaviour, Simulator, generate_plant
+from airflow_provider_patterncache.simulator import Behaviour, Plant, Simulator, generate_plant
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ _EXAMPLES = (
     ("example_incremental_load", "load.process", "windows", SITES * PUMPS),
     ("example_pump_runs", "mean_flow.process", "windows", SITES * 9),
     ("example_on_change", "apply_changes", "added", SITES * PUMPS),
+    ("patterncache__motors__current", "write", "windows", 24),
 )
 _LOADS = {
     "patterncache__pump_weather__raw": Warehouse.raw,
@@ -99,6 +101,13 @@ def example_dags() -> Path:
     return packaged if packaged.is_dir() else Path(__file__).parents[2] / "dags"
 
 
+def _stall_a_collector(plant: Plant) -> None:
+    """So that there are silent streams to see."""
+    since = clock.now() - timedelta(hours=3)
+    for pump in (4, 8, 12):
+        plant.stall(rf"North\Site 001\Pump Hall\Pump {pump:04}\Motor", "Current", since)
+
+
 @contextmanager
 def running_examples(home: Path | None, port: int | None) -> Iterator[Examples]:
     if port and free_port(port) != port:
@@ -108,6 +117,7 @@ def running_examples(home: Path | None, port: int | None) -> Iterator[Examples]:
         home = home or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="patterncache-demo-")))
         # A steady address, because to a cache that is kept in --home another port is another host.
         plant, steady = generate_plant(SITES, PUMPS), free_port(8766)
+        _stall_a_collector(plant)
         simulator = stack.enter_context(Simulator(plant, steady, Behaviour(request_latency=0.03), login))
         connection = {"conn_type": "piwebapi", "host": simulator.url, "login": login[0], "password": login[1]}
         warehouse = {"conn_type": "sqlite", "host": str(home.absolute() / _WAREHOUSE)}

@@ -43,6 +43,19 @@ patterns:
     cache:
       mode: backfill
 
+  motors:
+    description: The motors of the first site's first pumps. With no cache, each run of the load asks AF.
+    database: \\AF01\Water
+    root: North\Site 001
+    roles:
+      pump: {template: Pump, name: 'Pump 00??'}
+      motor: {child_of: pump, template: Motor, attributes: {current: Current}}
+    loads:
+      current:
+        every: 5 min
+        start: 6 hours
+        to: {table: motor_current, conn_id: warehouse}
+
   pump_runs:
     description: The event frames that record a pump's runs.
     database: \\AF01\Water

@@ -81,7 +81,7 @@ dags = sorted((dag for dag, _ in DagContext.autoregistered_dags), key=lambda dag
 
 def test_parsing_touches_no_network_and_no_database_and_loads_neither_client_nor_store():
     heavy = "[m for m in sys.modules if m == 'alembic' or 'patterncache.store' in m or 'patterncache.piwebapi' in m]"
-    assert python(f"{PARSE_EXAMPLES}print(len(dags), touched, {heavy})") == "10 [] []"
+    assert python(f"{PARSE_EXAMPLES}print(len(dags), touched, {heavy})") == "11 [] []"
 
 
 def test_each_parse_gives_the_same_dags_so_airflow_makes_no_new_versions():
