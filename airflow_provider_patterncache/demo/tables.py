@@ -35,8 +35,8 @@ class Warehouse:
 
     def __init__(self, file: Path, plant: Plant) -> None:
         self._file, self._plant = file, plant
-        self._pumps = [element for element in plant.elements if "Flow" in element.attributes]
-        self._stations = [element for element in plant.elements if "Temperature" in element.attributes]
+        self._pumps = [element for element in plant.elements if _has(element, "Flow")]
+        self._stations = [element for element in plant.elements if _has(element, "Temperature")]
 
     def raw(self, until: datetime) -> Comparison:
         streams = [(pump, "Flow") for pump in self._pumps] + [(each, "Temperature") for each in self._stations]
@@ -85,6 +85,10 @@ class Warehouse:
     def _select(self, query: str) -> Iterator[tuple[Any, ...]]:
         with closing(sqlite3.connect(self._file, timeout=60)) as warehouse:
             yield from warehouse.execute(query)
+
+
+def _has(element: Element, name: str) -> bool:
+    return any(attribute.name == name for attribute in element.attributes.values())
 
 
 def _utc(text: str) -> datetime:
