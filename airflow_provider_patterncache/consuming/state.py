@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from airflow_provider_patterncache.caching.state import Runs
-from airflow_provider_patterncache.consuming.standing import Lag
+from airflow_provider_patterncache.consuming.lag import Lag
 from airflow_provider_patterncache.consuming.troubles import advice_for
 from airflow_provider_patterncache.exceptions import Cause
 from airflow_provider_patterncache.store.records import ABANDONED_AFTER, Origin

@@ -9,9 +9,9 @@ from functools import cache
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.consuming.cadence import UNSCHEDULED_MAX_LAG
+from airflow_provider_patterncache.consuming.lag import Lag, lag_of
 from airflow_provider_patterncache.consuming.load_job import LoadJob, load_dag_id
 from airflow_provider_patterncache.consuming.recording import plan_of
-from airflow_provider_patterncache.consuming.standing import Lag, lag_of
 from airflow_provider_patterncache.consuming.state import ConsumerStatus, DagFacts
 from airflow_provider_patterncache.definitions.loading import Patterns
 from airflow_provider_patterncache.exceptions import PatternCacheError
@@ -52,7 +52,7 @@ def consumer_statuses(
 
     def status(each: Consumer) -> ConsumerStatus:
         lag = lag_of(store, each, current(each.pattern)) if (each.subject, each.name) in stored else Lag()
-        limit = max_lag or each.plan.max_lag or UNSCHEDULED_MAX_LAG
+        limit = (each.plan.max_lag or UNSCHEDULED_MAX_LAG) if max_lag is None else max_lag
         return ConsumerStatus(each, facts.get(each.dag_id or ""), lag, limit, now)
 
     return list(map(status, chosen))

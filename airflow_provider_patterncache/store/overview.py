@@ -1,4 +1,4 @@
-"""Facts about all caches and consumers, in a fixed number of queries."""
+"""Facts about all caches, in a fixed number of queries."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.store.builds import as_build
-from airflow_provider_patterncache.store.consumer_tables import IN_WRITTEN_ORDER, consumers, frame_searches, watermarks
+from airflow_provider_patterncache.store.consumer_tables import consumers
 from airflow_provider_patterncache.store.parts import Kind
 from airflow_provider_patterncache.store.records import Build, Outcome
 from airflow_provider_patterncache.store.sql import Sql
@@ -31,16 +31,6 @@ class Stored:
     successes: int = 0
     failures: int = 0
     reader_dags: set[str] = field(default_factory=set)
-
-
-class Consumer(NamedTuple):
-    pattern: str
-    name: str
-    dag_id: str | None
-    watermarks: int
-    newest: datetime | None
-    of_frames: bool
-    """Then ``watermarks`` and ``newest`` are those of its searches for frames."""
 
 
 class Overview:
@@ -85,20 +75,3 @@ class Overview:
     def consumer_names(self, pattern: str) -> list[str]:
         with self._sql.read() as connection:
             return list(connection.scalars(sa.select(consumers.c.name).filter_by(pattern=pattern).order_by("name")))
-
-    def consumers_of(self, patterns: list[str]) -> list[Consumer]:
-        own = (consumers.c.pattern, consumers.c.name, consumers.c.dag_id)
-        found: dict[tuple[str, str], Consumer] = {}
-        with self._sql.read() as connection:
-            for table, condition in ((watermarks, IN_WRITTEN_ORDER), (frame_searches, sa.true())):
-                wanted = (
-                    sa.select(*own, sa.func.count(table.c.mark), sa.func.max(table.c.mark))
-                    .outerjoin(table, (table.c.consumer_id == consumers.c.id) & condition)
-                    .where(consumers.c.pattern.in_(patterns))
-                    .group_by(*own)
-                )
-                for pattern, name, dag_id, count, newest in connection.execute(wanted):
-                    if count or table is watermarks:
-                        time = None if newest is None else clock.from_microseconds(newest)
-                        found[pattern, name] = Consumer(pattern, name, dag_id, count, time, table is frame_searches)
-        return [found[key] for key in sorted(found)]

@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from airflow_provider_patterncache.exceptions import NoBuildError, PatternCacheError
-from airflow_provider_patterncache.web import builds
+from airflow_provider_patterncache.web import builds, consumers
 from airflow_provider_patterncache.web.access import LOGIN_REQUIRED
 from airflow_provider_patterncache.web.rendering import render
 from airflow_provider_patterncache.web.routes import public, router
@@ -16,6 +16,7 @@ def create_app() -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.include_router(router, dependencies=[LOGIN_REQUIRED])
     app.include_router(builds.router, dependencies=[LOGIN_REQUIRED])
+    app.include_router(consumers.router, dependencies=[LOGIN_REQUIRED])
     app.include_router(public)
 
     @app.exception_handler(HTTPException)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.responses import StreamingResponse
 
 from airflow_provider_patterncache.caching.change_log import KINDS, Cell, logged
 from airflow_provider_patterncache.caching.differences import taken_away
@@ -18,7 +16,7 @@ from airflow_provider_patterncache.store.records import Build, Outcome
 from airflow_provider_patterncache.web.catalogue import Catalogue, CurrentCatalogue
 from airflow_provider_patterncache.web.held_back import MOST_LISTED, by_place
 from airflow_provider_patterncache.web.paging import PAGE_SIZE, page_of
-from airflow_provider_patterncache.web.rendering import HEADERS, render
+from airflow_provider_patterncache.web.rendering import csv_file, render
 
 router = APIRouter()
 Start = Annotated[int, Query(ge=0, le=10**9)]
@@ -51,7 +49,7 @@ def download(catalogue: CurrentCatalogue, name: str, build: str | None = None) -
         with rows:
             yield from as_csv(found.layout.columns, rows.tuples())
 
-    return _csv_file(f"{found.pattern}-{found.id}", content())
+    return csv_file(f"{found.pattern}-{found.id}", content())
 
 
 @router.get("/caches/{name}/changes")
@@ -74,7 +72,7 @@ def download_changes(catalogue: CurrentCatalogue, name: str, build: str) -> Resp
         for cell in entry.cells or [Cell("", None, None)]
     ]
     columns = ("change", "key", "match", "replaced_by", *Cell._fields)
-    return _csv_file(f"{name}-{found.id}-changes", as_csv(columns, rows))
+    return csv_file(f"{name}-{found.id}-changes", as_csv(columns, rows))
 
 
 @router.get("/caches/{name}/held-back")
@@ -89,7 +87,7 @@ def download_held_back(catalogue: CurrentCatalogue, name: str, build: str) -> Re
     current, held = _held_back(catalogue, name, build)
     everything = taken_away(catalogue.resources.store, current, held)
     rows = ((taken.loss, taken.place, *taken.match.row().values()) for taken in everything)
-    return _csv_file(f"{name}-{held.id}-held-back", as_csv(("loss", "place", *current.layout.columns), rows))
+    return csv_file(f"{name}-{held.id}-held-back", as_csv(("loss", "place", *current.layout.columns), rows))
 
 
 def _held_back(catalogue: Catalogue, name: str, build_id: str) -> tuple[Build, Build]:
@@ -100,12 +98,6 @@ def _held_back(catalogue: Catalogue, name: str, build_id: str) -> tuple[Build, B
     if not (current.stored and held.stored):
         raise HTTPException(410, "One of the two builds has been purged, so only their counts are known.")
     return current, held
-
-
-def _csv_file(name: str, content: Iterator[bytes]) -> Response:
-    marked = chain(["\N{BYTE ORDER MARK}".encode()], content)  # or Excel reads UTF-8 as the local code page
-    headers = {**HEADERS, "Content-Disposition": f'attachment; filename="{name}.csv"'}
-    return StreamingResponse(marked, media_type="text/csv; charset=utf-8", headers=headers)
 
 
 def _build(catalogue: Catalogue, name: str, build_id: str | None) -> Build:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
-from fastapi import Request
-from fastapi.responses import HTMLResponse
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, StreamingResponse
 
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.basics.wording import timestamp
 from airflow_provider_patterncache.caching.state import failure_of
 from airflow_provider_patterncache.sinks.text import cell_text
 from airflow_provider_patterncache.store.records import Origin
+from airflow_provider_patterncache.store.run_records import Run
 from airflow_provider_patterncache.web.charts import duration_bars, match_bars
 
 # The page is on Airflow's origin, so a script in an AF name would run as the user.
@@ -39,9 +42,13 @@ def _relative(time: datetime) -> str:
     return "now" if abs(seconds) < 10 else f"in {_span(seconds)}" if seconds > 0 else f"{_span(-seconds)} ago"
 
 
+def _run_path(run: Origin | Run) -> str:
+    return f"dags/{quote(run.dag_id or '', safe='')}/runs/{quote(run.run_id or '', safe='')}"
+
+
 def _task_path(origin: Origin) -> str:
-    dag, run, task = (quote(part or "", safe="") for part in (origin.dag_id, origin.run_id, origin.task_id))
-    return f"dags/{dag}/runs/{run}/tasks/{task}" + (f"/mapped/{origin.map_index}" if origin.map_index >= 0 else "")
+    mapped = f"/mapped/{origin.map_index}" if origin.map_index >= 0 else ""
+    return f"{_run_path(origin)}/tasks/{quote(origin.task_id or '', safe='')}{mapped}"
 
 
 _templates = jinja2.Environment(
@@ -56,6 +63,8 @@ _templates.filters |= {
     "span": _span,
     "relative": _relative,
     "timestamp": timestamp,
+    "minute": lambda time: f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+    "run_path": _run_path,
     "task_path": _task_path,
     "cell": cell_text,
     "failure": failure_of,
@@ -70,3 +79,9 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         here=here, airflow=here.rpartition("/")[0], status=status, now=clock.now(), query=request.query_params, **values
     )
     return HTMLResponse(page, status, HEADERS)
+
+
+def csv_file(name: str, content: Iterator[bytes]) -> Response:
+    marked = chain(["\N{BYTE ORDER MARK}".encode()], content)  # or Excel reads UTF-8 as the local code page
+    headers = {**HEADERS, "Content-Disposition": f'attachment; filename="{name}.csv"'}
+    return StreamingResponse(marked, media_type="text/csv; charset=utf-8", headers=headers)

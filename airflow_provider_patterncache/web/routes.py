@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Path, Request, Response
 
 from airflow_provider_patterncache.caching.state import State, Status
-from airflow_provider_patterncache.consuming.lag import lags
+from airflow_provider_patterncache.consuming.state import ConsumerStatus
 from airflow_provider_patterncache.diagnosis.why import AmbiguousNameError, why
 from airflow_provider_patterncache.exceptions import PatternCacheError
 from airflow_provider_patterncache.web.catalogue import Catalogue, CurrentCatalogue
@@ -27,22 +27,19 @@ def overview(request: Request, catalogue: CurrentCatalogue, dag: str | None = No
         if not catalogue.viewer.may_read(dag):
             raise HTTPException(403, "You may not read this DAG.")
         caches = [cache for cache in caches if dag == cache.declared.dag_id or dag in cache.reader_dags]
-    details = {
-        cache.name: _details(catalogue, cache)
-        for cache in caches
-        if dag or cache.name in request.query_params.getlist("open")
-    }
+    opened = {cache.name: cache for cache in caches if dag or cache.name in request.query_params.getlist("open")}
+    consumers = catalogue.consumers(lambda each: each.pattern in opened or (dag is not None and each.dag_id == dag))
+    details = {name: _details(catalogue, cache, consumers) for name, cache in opened.items()}
+    own = [each for each in consumers if dag and each.consumer.dag_id == dag]
     values = {"caches": caches, "details": details, "dag": dag, "states": list(State), "viewer": catalogue.viewer}
-    return render(request, "overview.html", 200, **values)
+    return render(request, "overview.html", 200, own_consumers=own, **values)
 
 
-def _details(catalogue: Catalogue, cache: Status) -> dict[str, object]:
-    consumers = lags(catalogue.resources, {cache.name: cache.current})
+def _details(catalogue: Catalogue, cache: Status, consumers: list[ConsumerStatus]) -> dict[str, object]:
     return {
         "builds": catalogue.resources.store.builds.history(cache.name),
-        "consumers": [
-            lag for lag in consumers if catalogue.viewer.may_read(lag.consumer.dag_id or cache.declared.dag_id)
-        ],
+        "consumers": [each for each in consumers if each.consumer.pattern == cache.name],
+        "bookmarks": [each for each in catalogue.bookmarks if each.pattern == cache.name],
     }
 
 
@@ -61,13 +58,7 @@ def explain_element(request: Request, catalogue: CurrentCatalogue, name: str, el
 
 @router.get("/live")
 def live(request: Request, catalogue: CurrentCatalogue) -> Response:
-    others = set(catalogue.resources.store.overview.by_pattern()) - {cache.name for cache in catalogue.caches}
-    consumers = [
-        lag
-        for lag in lags(catalogue.resources, dict.fromkeys(others))
-        if catalogue.viewer.may_read(lag.consumer.dag_id)
-    ]
-    return render(request, "live.html", uses=catalogue.live, uncached=catalogue.uncached, consumers=consumers)
+    return render(request, "live.html", uses=catalogue.live, uncached=catalogue.uncached)
 
 
 @router.get("/schedule")

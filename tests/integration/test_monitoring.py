@@ -1,5 +1,6 @@
 """What is known of each consumer: its state, its runs, its failing matches and its silent streams."""
 
+import json
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ from airflow_provider_patterncache.definitions.job import Job
 from airflow_provider_patterncache.exceptions import MatchesFailedError
 from airflow_provider_patterncache.simulator import Fault, Point
 from airflow_provider_patterncache.store import runs
+from airflow_provider_patterncache.store.consumer_tables import IN_WRITTEN_ORDER, watermarks
 from tests.support.consumers import LAG, Table, consume_slice, flows, held, pin_now, with_station, yard
 from tests.support.patterns import DATABASE, MONDAY, pumps
 
@@ -342,3 +344,38 @@ def test_a_bookmark_expires_when_it_is_said_to(both_stores, hook, store, sim, fr
     store.purge("yard")
     with pytest.raises(PatternCacheError, match="has expired"):
         hook.changes(flows(HOURLY), "erp")
+
+
+def test_the_migration_indexes_the_very_condition_that_lag_asks_for(store):
+    wanted = sa.select(watermarks.c.mark).where(sa.text("consumer_id = 1"), IN_WRITTEN_ORDER)
+    with store.sql.read() as connection:
+        plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {wanted}").one()
+    assert "patterncache_watermarks_in_order" in plan.detail
+
+
+def test_the_check_fails_for_a_consumer_that_is_behind_or_failing(hook, cli, sim, frozen, tmp_path, monkeypatch):
+    yard(sim)
+    load = {**HOURLY, "start": "1 hour", "to": {"table": "raw", "conn_id": "warehouse"}}
+    definition = {"database": DATABASE, "roles": {"pump": {"template": "Pump"}}, "loads": {"raw": load}}
+    (tmp_path / "yard.yaml").write_text(json.dumps({"patterns": {"yard": definition}}))
+    monkeypatch.setenv("AIRFLOW__PATTERNCACHE__DEFINITIONS", str(tmp_path / "yard.yaml"))
+    run(hook, "yard")
+    listed = cli("status", "--check", "--consumers", "-o", "json")
+    assert (listed.code, [row["state"] for row in listed.json]) == (0, ["On time", "Not run yet"])
+    frozen(days=10)
+    behind = cli("status", "--check")
+    assert (behind.code, "failing or behind: yard/lake" in behind.err) == (1, True)
+    assert "watermarks yard --consumer lake --forget" in behind.out
+    assert [cli("status", "yard", "--check", "--max-lag", lag).code for lag in ("11 days", "9 days")] == [0, 1]
+    run(hook, "yard", broken)
+    failing = cli("status", "yard", "--consumer", "lake", "--check", "--max-lag", "11 days", "-o", "json")
+    (row,) = failing.json
+    assert (failing.code, [each["outcome"] for each in row["runs"]], len(row["failing"])) == (
+        1,
+        ["failed", "success"],
+        2,
+    )
+    assert "no room for Pump 0001" in cli("status", "--consumer", "lake").out
+    assert "did you mean 'lake'" in cli("status", "--consumer", "lkae").err
+    assert cli("watermarks", "yard", "--consumer", "lake", "--forget").code == 0
+    assert (cli("status", "--check").code, hook.watermarks("yard", "lake").get()) == (0, {})

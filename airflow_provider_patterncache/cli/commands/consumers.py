@@ -38,9 +38,9 @@ def replay(args: Namespace, output: Output) -> None:
 def watermarks(args: Namespace, output: Output) -> None:
     patterns, resources = inputs.definitions(args), inputs.resources()
     pattern, frames = patterns[args.name], _frames(args, patterns)
-    changes = [flag for flag in (args.reset, args.carry, args.release) if flag]
+    changes = [flag for flag in (args.reset, args.carry, args.release, args.forget) if flag]
     if (args.to and not args.reset) or len(changes) > 1:
-        raise ConfigurationError("give one of --carry, --release, or --reset with or without --to")
+        raise ConfigurationError("give one of --carry, --release, --forget, or --reset with or without --to")
     known = resources.store.consumer_names(watermark_subject(pattern, frames))
     if changes and not args.consumer:
         raise ConfigurationError(f"say whose watermarks to change with --consumer{suggest('', known)}")
@@ -57,6 +57,9 @@ def watermarks(args: Namespace, output: Output) -> None:
     if args.release:
         marks.release()
         log.info("the next job that runs as '%s' takes it over", args.consumer)
+    elif args.forget:
+        replaying.consumer_state(resources, pattern, args.consumer, frames).forget()
+        log.info("'%s' is forgotten; if it runs again, it reads from its 'start'", args.consumer)
     elif args.carry:
         if args.carry[1] not in (match.key for match in PatternCacheHook().matches(pattern)):
             raise ConfigurationError(f"no match of '{args.name}' has the key {args.carry[1]}")

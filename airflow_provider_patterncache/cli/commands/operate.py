@@ -12,7 +12,9 @@ from airflow_provider_patterncache.basics.wording import suggest
 from airflow_provider_patterncache.caching.state import Declared, State, Status
 from airflow_provider_patterncache.caching.status import history_row, refresh_view, statuses
 from airflow_provider_patterncache.cli import inputs
+from airflow_provider_patterncache.cli.commands import monitor
 from airflow_provider_patterncache.cli.output import Output
+from airflow_provider_patterncache.definitions.loading import Patterns
 from airflow_provider_patterncache.definitions.pattern import Pattern
 from airflow_provider_patterncache.environment.connections import store_url
 from airflow_provider_patterncache.exceptions import ConfigurationError, UnknownNameError
@@ -38,9 +40,34 @@ _HISTORY = ("build_id", "outcome", "started", "seconds", "matches", "added", "re
 
 
 def status(args: Namespace, output: Output) -> int:
-    resources = inputs.resources()
-    found = _statuses(args, resources)
-    refresh_view(resources, found)
+    resources, definitions = inputs.resources(), _definitions(args)
+    consumers = monitor.chosen_consumers(args, resources.store, definitions)
+    caches = _statuses(args, resources, definitions, [each.consumer.pattern for each in consumers])
+    refresh_view(resources, caches)
+    if args.consumer:
+        caches = []
+        monitor.print_in_full(output, resources.store, consumers)
+    elif args.consumers or (args.name and not caches):
+        caches = []
+        monitor.print_consumers(output, consumers)
+    else:
+        _print_caches(args, output, resources, caches)
+        if consumers and output.for_people:
+            output.text("")
+            monitor.print_consumers(output, consumers)
+    if not args.check:
+        return 0
+    troubled = {
+        "in Error or overdue": [cache.name for cache in caches if cache.state is State.ERROR or cache.overdue],
+        "failing or behind": [each.label for each in consumers if each.needs_attention],
+    }
+    for trouble, names in troubled.items():
+        if names:
+            log.error("%s: %s", trouble, ", ".join(names))
+    return int(any(troubled.values()))
+
+
+def _print_caches(args: Namespace, output: Output, resources: Resources, found: list[Status]) -> None:
     rows = [cache.row() for cache in found]
     history = [history_row(build, found[0].now) for build in resources.store.builds.history(args.name or "")]
     if args.name and not output.for_people:
@@ -54,16 +81,13 @@ def status(args: Namespace, output: Output) -> int:
         if history:
             output.text("")
             output.records(history, _HISTORY)
-    troubled = [cache.name for cache in found if cache.state is State.ERROR or cache.overdue]
-    if args.check and troubled:
-        log.error("in Error or overdue: %s", ", ".join(troubled))
-    return 1 if args.check and troubled else 0
 
 
 def purge(args: Namespace, output: Output) -> None:
     resources = inputs.resources()
     names = sorted(resources.store.overview.by_pattern())
-    expired = {c.name: c.current.id for c in _statuses(args, resources, names) if c.current and c.expired}
+    caches = _statuses(args, resources, _definitions(args), names)
+    expired = {c.name: c.current.id for c in caches if c.current and c.expired}
     rows = [
         (name, *resources.store.purge(name, evict=expired.get(name))) for name in ([args.name] if args.name else names)
     ]
@@ -77,15 +101,20 @@ def db(args: Namespace, output: Output) -> None:
     log.info("the store (%s) has format %s; it %s", sql.name, schema.VERSION, was)
 
 
-def _statuses(args: Namespace, resources: Resources, also_known: list[str] | None = None) -> list[Status]:
+def _definitions(args: Namespace) -> Patterns | None:
     try:
-        definitions = inputs.definitions(args)
+        return inputs.definitions(args)
     except ConfigurationError:
         if args.definitions:
             raise
-        definitions = None  # the store and Airflow's DAGs still have plenty to say
+        return None  # the store and Airflow's DAGs still have plenty to say
+
+
+def _statuses(
+    args: Namespace, resources: Resources, definitions: Patterns | None, also_known: list[str]
+) -> list[Status]:
     found = statuses(resources, definitions, _cache_dags)
-    known = [*(cache.name for cache in found), *(also_known or ())]
+    known = [*(cache.name for cache in found), *also_known]
     if args.name and args.name not in known:
         uncached = definitions is not None and args.name in definitions
         hint = "; it has no 'cache' block" if uncached else suggest(args.name, known)

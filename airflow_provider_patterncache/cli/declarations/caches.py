@@ -7,6 +7,7 @@ from airflow_provider_patterncache.cli.declarations.options import (
     MODE,
     NAME,
     Command,
+    duration,
     number,
     option,
     switch,
@@ -26,9 +27,12 @@ COMMANDS = (
         option("--accept-build", dest="accept_removals", default=False, metavar="ID", help="or of this one"),
     )),
     Command("matches", "matches", "Print every match", (NAME, MODE)),
-    Command("status", "operate", "Show the caches' states, or one cache with its recent builds", (
+    Command("status", "operate", "Show the states of caches, consumers and loads, or of one pattern's", (
         ANY_NAME,
-        switch("--check", "exit with 1 if a cache is in Error or overdue"),
+        switch("--check", "exit with 1 if a cache is in Error or overdue, or a consumer is failing or behind"),
+        option("--max-lag", type=duration, metavar="DURATION", help="default: three of each consumer's intervals"),
+        switch("--consumers", "only the consumers and loads"),
+        option("--consumer", help="only this one, with its runs, failing matches and silent streams"),
     )),
     Command("purge", "operate", "Delete the builds that no reader needs. Watermarks stay", (ANY_NAME,)),
     Command("db", "operate", "Upgrade the store to this release's format", (

@@ -46,5 +46,6 @@ COMMANDS = (
         option("--to", metavar="TIME", help="with --reset: set them to this time instead"),
         option("--carry", nargs=2, metavar=("OLD_KEY", "NEW_KEY"), help="to a replacement's match"),
         switch("--release", "let the next job that uses the consumer's name take it over"),
+        switch("--forget", "delete all that is kept of a retired consumer"),
     )),
 )  # fmt: skip

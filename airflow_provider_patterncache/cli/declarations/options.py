@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from argparse import ArgumentTypeError
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, NamedTuple
+
+from airflow_provider_patterncache.basics.times import parse_duration
 
 
 class Option(NamedTuple):
@@ -36,6 +39,13 @@ def number(lowest: int, highest: int) -> Callable[[str], int]:
         return int(digits)
 
     return parse
+
+
+def duration(typed: str) -> timedelta:
+    try:
+        return parse_duration(typed)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 DEFINITIONS = option("-d", "--definitions", metavar="PATH", help="file or folder (default: [patterncache] definitions)")

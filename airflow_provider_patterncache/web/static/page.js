@@ -5,6 +5,7 @@ const NOTICE_MILLISECONDS = 8000;
 const PARSE_TRIES = 60;
 const PARSE_MILLISECONDS = 2000;
 const byId = (id) => document.getElementById(id);
+const refreshing = () => document.querySelector("[data-refreshes]");
 const framed = window.parent !== window;
 
 // Airflow does not pass its theme into the frame, but marks its own root element.
@@ -48,7 +49,7 @@ function say(text, kind = "") {
 }
 
 const opened = new Set(new URLSearchParams(location.search).getAll("open"));
-const busy = new Set(); // the caches with an action under way
+const busy = new Set(); // the caches and consumers with an action under way
 
 function warnOfList(text) {
   Object.assign(byId("freshness"), { textContent: text, hidden: !text });
@@ -74,7 +75,7 @@ function returnToWhereItWasLeft() {
 
 async function refresh() {
   try {
-    await reload("caches", rememberList());
+    await reload(refreshing().id, rememberList());
     warnOfList("");
   } catch (error) {
     warnOfList(`This list is not up to date. ${error.message}`);
@@ -101,8 +102,9 @@ function filter() {
 }
 
 // The frame's sandbox makes confirm() answer no without asking.
-function confirmed(question, answer) {
+function confirmed(question, answer, { withRange = false } = {}) {
   const dialog = byId("confirm");
+  byId("range").disabled = !withRange;
   byId("question").textContent = question;
   byId("yes").textContent = answer;
   dialog.returnValue = "";
@@ -138,6 +140,19 @@ async function trigger(dag, conf) {
   }
 }
 
+// Returns a run's configuration, or nothing.
+async function askForReplay(name, answer) {
+  const [from, to] = [byId("from"), byId("to")];
+  const hoursAgo = (hours) => new Date(Date.now() - hours * 3600_000).toISOString().slice(0, 16);
+  from.value ||= hoursAgo(24);
+  to.value ||= hoursAgo(0);
+  from.max = hoursAgo(0);
+  byId("range").oninput = () => to.setCustomValidity(to.value > from.value ? "" : "Give a time after the start.");
+  const question = `Deliver this range to ${name} again, for all of its matches? This triggers its DAG.`;
+  if (!(await confirmed(question, answer, { withRange: true }))) return null;
+  return { replay_consumer: name, replay_from: `${from.value}Z`, replay_to: `${to.value}Z` };
+}
+
 // Returns what happened in words, or nothing if the user thought better of it.
 async function act(action, { name, dag, paused }, build) {
   const route = encodeURIComponent(dag);
@@ -148,11 +163,17 @@ async function act(action, { name, dag, paused }, build) {
   }
   const question = `Build ${name} again and accept the losses that are shown? If it loses any more, it is held back again.`;
   if (action === "accept" && !(await confirmed(question, "Accept and rebuild"))) return "";
-  if (paused !== undefined) {
-    if (!(await confirmed(`${dag} is paused, so a build would stay queued.`, "Resume and rebuild"))) return "";
-    await setPaused(false);
+  const isPaused = paused !== undefined;
+  let conf = action === "accept" ? { accept_removals_of: build } : {};
+  if (action === "replay") {
+    conf = await askForReplay(name, isPaused ? "Resume and replay" : "Replay");
+    if (!conf) return "";
+  } else if (isPaused) {
+    const answer = action === "run" ? "Resume and run" : "Resume and rebuild";
+    if (!(await confirmed(`${dag} is paused, so a run would stay queued.`, answer))) return "";
   }
-  await trigger(dag, action === "accept" ? { accept_removals_of: build } : {});
+  if (isPaused) await setPaused(false);
+  await trigger(dag, conf);
   return `A run of ${dag} is queued.`;
 }
 
@@ -188,6 +209,8 @@ async function onClick(event) {
   } else if (target?.dataset.action) {
     // By the second half of a double click, Pause may already have become Resume.
     if (event.detail < 2) await actOnce(target.dataset, cache);
+  } else if (target?.matches("[data-cancel]")) {
+    byId("confirm").close();
   } else if (target?.dataset.copy) {
     getSelection().selectAllChildren(byId(target.dataset.copy));
     document.execCommand("copy"); // the clipboard API needs HTTPS
@@ -214,7 +237,7 @@ followTheme();
 returnToWhereItWasLeft();
 document.addEventListener("click", onClick);
 document.addEventListener("DOMContentLoaded", () => {
-  if (byId("caches")) {
+  if (refreshing()) {
     filter();
     document.addEventListener("input", filter);
     document.addEventListener("input", rememberList);

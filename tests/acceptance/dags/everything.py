@@ -68,3 +68,6 @@ with DAG("deferred", schedule="@once"):
 
 with DAG("rescheduled", schedule="@once"):
     CachedMatchesSensor(task_id="wait", pattern="gated", mode="reschedule", poke_interval=3600)
+
+with DAG("sensing", schedule=None):
+    CachedMatchesSensor(task_id="wait", pattern="pumps", poke_interval=1)
