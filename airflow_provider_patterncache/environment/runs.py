@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow_provider_patterncache.basics import clock
@@ -50,12 +49,13 @@ def _replay(dag_run: Any) -> Replay | None:
 
 
 def _cadence(dag: Any) -> Cadence | None:
-    timetable = getattr(dag, "timetable", None)
+    timetable, now = getattr(dag, "timetable", None), clock.now()
     timetable = getattr(timetable, "timetable", timetable)  # of a schedule that also has Assets
-    if isinstance(every := getattr(timetable, "delta", None), timedelta):
-        return Cadence(every=every)
+    timetable = getattr(timetable, "timetables", [timetable])[0]  # of several crons, any one bounds the gaps
+    if delta := getattr(timetable, "delta", None):
+        return Cadence(every=now + delta - now)  # it may be in months
     if cron := getattr(timetable, "expression", None):
-        return Cadence(cron=cron, timezone=str(getattr(timetable, "timezone", "UTC")))
+        return Cadence.of_cron(cron, str(getattr(timetable, "timezone", "UTC")))
     return None
 
 

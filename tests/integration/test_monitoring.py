@@ -7,13 +7,17 @@ from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
-from airflow.sdk import DAG
+from airflow.sdk import DAG, CronTriggerTimetable, MultipleCronTriggerTimetable
 from airflow.sdk.execution_time.context import set_current_context
 from airflow.sdk.log import mask_secret
+from dateutil.relativedelta import relativedelta
+from pendulum import FixedTimezone
 
 from airflow_provider_patterncache import CachedMatchesSensor, PatternCacheError, TimeFramePattern
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.caching.state import Runs
+from airflow_provider_patterncache.consuming.context import Occasion
+from airflow_provider_patterncache.consuming.pin import pin
 from airflow_provider_patterncache.consuming.state import DagFacts
 from airflow_provider_patterncache.consuming.status import consumer_statuses
 from airflow_provider_patterncache.definitions.job import Job
@@ -122,6 +126,17 @@ def test_a_run_is_finished_by_its_last_slice_and_mended_by_a_retry(both_stores, 
     consume_slice(hook, job, first, lambda: None)
     assert (status(store).state, status(store).last_run.windows, status(store).matches_behind) == ("On time", 4, 0)
     assert store.consumer("yard", "lake").runs.failing() == []
+
+
+def test_an_old_run_that_is_cleared_does_not_hide_a_failure(hook, store, sim, frozen):
+    yard(sim)
+    run(hook, flows())
+    frozen(hours=1)
+    run(hook, flows(), broken)
+    job, record = Job.of(flows(), consumer="lake", start="1 hour"), store.consumer("yard", "lake").runs
+    (run_slice,) = pin(hook.get_conn(), job, Occasion(MONDAY), 1, None)
+    assert consume_slice(hook, job, run_slice, broken).up_to_date == 2
+    assert (status(store).state, len(record.failing()), record.history()[0].is_of_past) == ("Failing", 2, True)
 
 
 def test_a_stream_that_cannot_be_read_is_named(hook, store, sim, frozen):
@@ -235,6 +250,10 @@ def test_a_slow_stream_is_silent_only_after_three_of_its_own_waits(hook, store, 
         (timedelta(minutes=5), 0, timedelta(minutes=15)),
         ("@hourly", 0, timedelta(hours=3)),
         ("0 3 * * 1-5", 4, timedelta(days=5)),
+        (relativedelta(months=1), 0, timedelta(days=90)),
+        (CronTriggerTimetable("0 3 * * *", timezone=FixedTimezone(7200)), 0, timedelta(days=3)),
+        (MultipleCronTriggerTimetable("0 * * * *", "30 8 * * *", timezone="UTC"), 0, timedelta(hours=3)),
+        ("0 0 30 2 *", 0, timedelta(days=3)),
         (None, 0, timedelta(days=3)),
     ],
 )
@@ -246,7 +265,7 @@ def test_a_consumer_is_behind_after_three_of_its_intervals(hook, store, sim, fro
     frozen(seconds=allowed.total_seconds())
     assert (status(store).state, status(store, max_lag=LAG).state) == ("On time", "Behind")
     frozen(seconds=1)
-    assert (status(store).state, status(store, max_lag=timedelta(days=9)).state) == ("Behind", "On time")
+    assert (status(store).state, status(store, max_lag=timedelta(days=99)).state) == ("Behind", "On time")
     paused = status(store, {"d": DagFacts(True, None, Runs())})
     assert (paused.state, paused.needs_attention) == ("Paused", True)
 
