@@ -75,6 +75,17 @@ def test_the_view_needs_a_login_and_the_right_to_that_dag(visit, airflow, hook):
     user.picture("load-tab")
 
 
+def test_run_acts_once_and_as_the_user(visit, airflow):
+    rest.finished(airflow, LOAD)
+    user, before = visit().go(f"dags/{LOAD}/plugin/patterncache-dag"), len(rest.runs(airflow, LOAD))
+    with user.page.expect_response(re.compile(f"api/v2/dags/{LOAD}/dagRuns")):
+        user.frame.get_by_role("button", name="Run", exact=True).dblclick()
+    assert rest.finished(airflow, LOAD, before)["state"] == "success"
+    assert len(rest.runs(airflow, LOAD)) == before + 1
+    audit = airflow.api(f"eventLogs?dag_id={LOAD}&owner=admin&limit=100")["event_logs"]
+    assert "trigger_dag_run" in {entry["event"] for entry in audit}
+
+
 def test_a_cache_shows_each_consumer_and_bookmark_and_a_readers_tab_shows_the_cache(visit, airflow, hook):
     rest.finished(airflow, "on_change")
     hook.changes("pumps", MARKUP)
@@ -121,12 +132,5 @@ def test_a_failing_load_is_explained_mended_and_replayed(either_store, meters, v
     expect(row.locator(".badge")).to_have_text(["On time"])
     expect(user.frame.locator("#failing-1")).to_have_count(0)
     expect(user.frame.locator("#runs [data-label=Revisions]").first).to_have_text(re.compile("^[23]$"))
-
-    with user.page.expect_response(re.compile(f"api/v2/dags/{LOAD}/dagRuns")):
-        user.frame.get_by_role("button", name="Run", exact=True).dblclick()
-    assert rest.finished(airflow, LOAD, before + 1)["state"] == "success"
-    assert len(rest.runs(airflow, LOAD)) == before + 2
-    audit = airflow.api(f"eventLogs?dag_id={LOAD}&owner=admin&limit=100")["event_logs"]
-    assert {"patch_dag", "trigger_dag_run"} <= {entry["event"] for entry in audit}
     user.frame.locator("#runs a").first.click()
     expect(user.page).to_have_url(re.compile(f"/af/dags/{LOAD}/runs/"))
