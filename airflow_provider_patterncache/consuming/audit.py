@@ -70,12 +70,9 @@ class Audit:
             for stream in streams[track]
             if stream.attribute and not stream.fault
         ]
-        for dead in (each for each in every if each.history.gaps):  # what cannot be checked comes again with it
-            dead.history.gaps = union(
-                [*dead.history.gaps, *dead.history.doubts, *(span for span, _ in self._due(dead))]
-            )
-            dead.history.doubts = []
-        audited = [each for each in every if not each.history.gaps]
+        for dead in (each for each in every if each.history.dead_since is not None):
+            dead.history.put_off(span for span, _ in self._due(dead))
+        audited = [each for each in every if each.history.dead_since is None]
         self._check(audited)
         self._settle([each for each in audited if each.history.doubts])
         keep_from = aged_until(self._now - self._delay, self._look_back)
@@ -136,7 +133,7 @@ class Audit:
             ):
                 for each, portion in portions.items():
                     if portion.fault:
-                        self._calls.fail(each.track, portion.fault)
+                        self._give_up(each, portion.fault)
                         continue
                     doubt, delivered = (
                         each.history.doubts[0],
@@ -153,6 +150,13 @@ class Audit:
         finally:
             for each, spans in differing.items():
                 self._planner.revise(each.track.progress, spans, each.track.frame)
+
+    def _give_up(self, each: _Audited, fault: str) -> None:
+        if self._leaves_out:
+            each.ledger.lacks(Span(each.ledger.until, each.ledger.until), [each.stream.name])
+            self._calls.fail_at_the_end(each.track, fault)
+        else:
+            self._calls.fail(each.track, fault)
 
     def _reach_back(self, differing: Mapping[_Audited, list[Span]]) -> None:
         """Where the oldest step on record differs, so may older ones, back to the value that they start from."""

@@ -72,9 +72,10 @@ def _delivery(run: RunContext, run_slice: RunSlice, calls: Calls, wants_values: 
             lambda: web_ids_of(map(choice.of, matches_of(run, run_slice))),
             leaves_out=job.leaves_out_dead_streams,
         )
-        yield ValueDelivery(run, calls, reader, choice, nanoseconds(build.started_at))
+        listed_at = nanoseconds(build.started_at)
         if job.frames and job.look_back is not None:
-            watch_old_frames(run, matches_of(run, run_slice), reader, choice, nanoseconds(build.started_at))
+            watch_old_frames(run, matches_of(run, run_slice), reader, choice, listed_at)
+        yield ValueDelivery(run, calls, reader, choice, listed_at)
 
 
 class _Task:
@@ -101,7 +102,7 @@ class _Task:
         delivery.deliver_fresh(tracks, hold)
         for track in tracks:
             owed = delivery.fresh(track)
-            if owed and track.key not in self._calls.failures:
+            if owed and track.key not in self._calls.stopped:
                 self._behind.add(track.key)
             else:
                 self._tally.add(track, owed)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from zlib import crc32
 
 from airflow_provider_patterncache.consuming.context import RunContext
@@ -17,22 +17,29 @@ from airflow_provider_patterncache.values.reader import Portion
 from airflow_provider_patterncache.values.streams import Stream
 
 
-def open_ledger(run: RunContext, track: Track, streams: Sequence[Stream], listed_at: int) -> None:
-    """Give the track a ledger that fits its watermark and its streams, and owe it the history of any new stream."""
+def open_ledger(
+    run: RunContext, track: Track, streams: Sequence[Stream], listed_at: int, of_matches: Mapping[str, Ledger]
+) -> None:
+    """
+    Give the track a ledger that fits its watermark and its streams, and owe it the history of any new stream.
+
+    :param of_matches: For event frames, whose ledgers are purged, each match's own.
+    """
     progress, planner, match = track.progress, run.planner, track.match
     if match is None or (any(stream.fault for stream in streams) and not run.job.leaves_out_dead_streams):
         return
     start = planner.start_in(track.frame, progress) if track.frame else planner.grid.floor(progress.first_start)
     place = start if progress.mark is None else progress.mark
-    ledger = progress.ledger
+    ledger, owed = progress.ledger, []
     if ledger is None or ledger.until != place or progress.mark is None:  # its watermark was set by hand
         kept_from = place if planner.whole_windows else max(place, aged_until(run.until, run.look_back or 0))
         fresh = Ledger(match.key, kept_from, place, listed_at, run.until)
         if ledger:
-            fresh.key, fresh.forerunners, fresh.handover = ledger.key, ledger.forerunners, ledger.handover
-            fresh.is_stuck = ledger.is_stuck
+            owed = fresh.inherit(ledger)
+        elif match.key in of_matches:
+            fresh.forerunners, fresh.handover = of_matches[match.key].forerunners, start
         ledger = progress.ledger = fresh
-    if owed := follow(ledger, match, streams, start=start, listed_at=listed_at, now=run.until):
+    if owed := owed + follow(ledger, match, streams, start=start, listed_at=listed_at, now=run.until):
         planner.revise(progress, owed, track.frame)
 
 

@@ -17,9 +17,9 @@ from airflow_provider_patterncache.definitions.reading import Recorded
 from airflow_provider_patterncache.matching.match import Match
 from airflow_provider_patterncache.planning.history import StreamHistory
 from airflow_provider_patterncache.planning.ledger import Ledger
-from airflow_provider_patterncache.planning.spans import Span, union
+from airflow_provider_patterncache.planning.spans import MICROSECOND, Span, union
 from airflow_provider_patterncache.values.cursor import Cursor
-from airflow_provider_patterncache.values.probes import find_frontiers
+from airflow_provider_patterncache.values.probes import find_frontiers, times_before
 from airflow_provider_patterncache.values.reader import Reader
 from airflow_provider_patterncache.values.streams import StreamChoice
 
@@ -47,12 +47,25 @@ def _watch(run: RunContext, matches: Sequence[Match], reader: Reader, choice: St
                 quiet.append((match.key, history, Cursor(stream.attribute, Span(0, 0), 0)))
     find_frontiers(reader.requester, [cursor for _, _, cursor in quiet])
     reader.raise_outage()
+    # Younger frames are on record, with ledgers of their own.
+    horizons = {key: ledger.until - look_back for key, ledger in ledgers.items()}
+    woken = []
     for key, history, cursor in quiet:
-        if cursor.frontier:
-            owed[key] += history.woke_up(cursor.frontier, is_recorded=isinstance(reader.way, Recorded))
-    replays = {}
-    for key, ledger in ledgers.items():
-        # Younger frames are on record, with ledgers of their own.
-        replays[key] = union(Span(span.start, min(span.end, ledger.until - look_back)) for span in owed[key])
+        known = history.newest
+        since = history.changed_since(cursor.frontier) if cursor.frontier else None
+        if since is None or since >= horizons[key]:
+            continue
+        if isinstance(reader.way, Recorded) and known and since == known.start:
+            woken.append((key, cursor.attribute, since))
+        else:
+            owed[key].append(Span(since, horizons[key]))
+    # A stream that was only idle has no new value before the horizon.
+    latest = times_before(reader.requester, [(attribute, horizons[key]) for key, attribute, _ in woken])
+    reader.raise_outage()
+    for (key, _, since), time in zip(woken, latest, strict=True):
+        if time // MICROSECOND != since // MICROSECOND:
+            owed[key].append(Span(since, horizons[key]))
+    for ledger in ledgers.values():
         ledger.until = max(ledger.until, run.until)
+    replays = {key: union(Span(span.start, min(span.end, horizons[key])) for span in owed[key]) for key in ledgers}
     record.save_match_ledgers(ledgers, replays)

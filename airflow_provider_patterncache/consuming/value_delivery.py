@@ -14,6 +14,8 @@ from airflow_provider_patterncache.consuming.delivery import Delivery, Plan
 from airflow_provider_patterncache.consuming.ledgers import observe, open_ledger
 from airflow_provider_patterncache.consuming.paced import STREAMS_AT_A_TIME, in_calls, read_paced
 from airflow_provider_patterncache.consuming.tracks import Track
+from airflow_provider_patterncache.definitions.reading import Recorded
+from airflow_provider_patterncache.planning.ledger import Ledger
 from airflow_provider_patterncache.planning.pace import Pace
 from airflow_provider_patterncache.planning.spans import Span
 from airflow_provider_patterncache.values.reader import Portion, Reader
@@ -29,17 +31,20 @@ class ValueDelivery(Delivery):
         self.claimed_at_a_time = run.job.chunk_size
         self.keeps_ledgers = run.look_back is not None
         self._reader, self._choice, self._listed_at = reader, choice, listed_at
+        self._shares_rows = not isinstance(reader.way, Recorded)
+        """A load replaces the rows of all of a match's streams at once."""
         self._streams: dict[Track, list[Stream]] = {}
         self._first_reach: dict[str, int] = {}
         """By key, how long a first window was that had to be cut short."""
 
     def chunks(self, tracks: list[Track], hold: Hold) -> Iterator[list[Track]]:
+        of_matches = self._match_ledgers(tracks)
         sized = ((track, self._choice.of(track.match) if track.match else []) for track in tracks)
         for batch in constrained_batches(sized, STREAMS_AT_A_TIME, get_len=lambda pair: len(pair[1]), strict=False):
             self._streams = {track: [] if track.deleted else streams for track, streams in batch}
             for track, streams in self._streams.items() if self.keeps_ledgers else ():
                 had = track.progress.ledger and track.progress.ledger.key
-                open_ledger(self._run, track, streams, self._listed_at)
+                open_ledger(self._run, track, streams, self._listed_at, of_matches)
                 if had and track.match and had != track.match.key:
                     hold.claim.note(track.key)
             hold.claim.save()  # before any row is written under a new key, so that the next successor knows of it
@@ -73,8 +78,22 @@ class ValueDelivery(Delivery):
         is_due = ledger is not None and (ledger.has_doubts or self._run.until >= ledger.next_check)
         return is_due or super().has_past_work(track)
 
+    def _revision(self, track: Track) -> Span | None:
+        ledger = track.progress.ledger
+        return self._planner.revision(track.progress, ledger.dead_since if ledger and self._shares_rows else 0)
+
+    def _would_erase(self, track: Track, portion: Portion) -> bool:
+        """Whether a revision lacks a stream that has only just died, and so has values in those rows."""
+        ledger = track.progress.ledger
+        return bool(self._shares_rows and ledger and any(ledger.streams[n].dead_since is None for n in portion.lacking))
+
     def _pace(self, stride: int | None = None) -> Pace:
         return Pace(self._planner.grid, can_cut=not self._planner.whole_windows, stride=stride)
+
+    def _match_ledgers(self, tracks: list[Track]) -> dict[str, Ledger]:
+        """Of the matches that have a new event frame."""
+        keys = {track.match.key for track in tracks if track.frame and track.match and not track.progress.ledger}
+        return self._run.state.frames.match_ledgers(list(keys)) if keys and self.keeps_ledgers else {}
 
     def _read_once(self, spans: dict[Track, Span], *, with_ends: bool) -> Iterator[dict[Track, Portion]]:
         plans = iter([spans, {}])
@@ -111,6 +130,9 @@ class ValueDelivery(Delivery):
             self._hand_over(portions, hold, revised=revised)
 
     def _hand_over(self, portions: dict[Track, Portion], hold: Hold, *, revised: bool) -> None:
+        for track, portion in portions.items():
+            if revised and self._would_erase(track, portion):
+                portions[track] = Portion(portion.span, [], "; ".join(portion.lacking.values()))
         for track, portion in portions.items():
             if portion.fault:
                 self._calls.fail(track, portion.fault)

@@ -6,6 +6,7 @@ The order of the structs' fields is part of the store's format.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -71,6 +72,8 @@ class StreamHistory(Struct, array_like=True):
     """That it has lately been seen to go between two values. ``None`` until it has been."""
     gaps: list[Span] = []
     """Where a load went on without it, as it could not be read."""
+    dead_since: int | None = None
+    """The start of the first such window. ``None`` while it can be read."""
 
     def note(self, seen: Neighbours | Frontier | None, span: Span, kept_from: int) -> None:
         """Take in what a read of the next span saw of the values that were delivered before it."""
@@ -97,15 +100,14 @@ class StreamHistory(Struct, array_like=True):
             wait = span.start - (seen.before or self.newest).start
         self.longest_wait = longest_wait(self.longest_wait, wait, seen.newest.start - self.newest.start)
 
-    def woke_up(self, seen: Frontier, *, is_recorded: bool) -> list[Span]:
-        """Take in the stream's newest value, and return the time that has changed if that is another."""
+    def changed_since(self, seen: Frontier) -> int | None:
+        """Take in the stream's newest value. If that is another, return the time after which anything may differ."""
         known, self.newest = self.newest, seen.newest
-        if seen.newest is None or seen.newest == known:
-            return []
-        since = max(known.start, self.since) if known else self.since
-        if is_recorded and seen.settled <= since:  # it is the only new one
-            return [Span(seen.newest.start, seen.newest.end)]
-        return [Span(since, seen.newest.end)]
+        if seen.newest == known:
+            return None
+        if known is None or seen.newest is None:
+            return self.since
+        return max(known.start if seen.newest.start > known.start else seen.settled, self.since)
 
     def _last_safe(self, seen: Frontier, kept_from: int) -> int:
         """Results up to this time cannot have been changed by the stream's moving on."""
@@ -138,6 +140,10 @@ class StreamHistory(Struct, array_like=True):
             rest = self.stretches.pop().plus(snapshot, -1)
             if rest.count or rest.digest is None:
                 self.stretches.append(rest)
+
+    def put_off(self, spans: Iterable[Span]) -> None:
+        """It cannot be read, so these spans and its doubts come again once it can."""
+        self.gaps, self.doubts = union([*self.gaps, *self.doubts, *spans]), []
 
     def doubt(self, span: Span) -> None:
         if owed := span.within(self.since, span.end):

@@ -47,6 +47,12 @@ class Ledger(Struct, array_like=True):
     is_stuck: bool = False
     """One of its streams could not be read the last time."""
 
+    def inherit(self, old: Ledger) -> list[Span]:
+        """Take the place of one that no longer fits its watermark, and return what that still owed."""
+        self.key, self.forerunners, self.handover, self.is_stuck = old.key, old.forerunners, old.handover, old.is_stuck
+        owed = (span for history in old.streams.values() for span in (*history.gaps, *history.doubts))
+        return union(Span(span.start, min(span.end, self.until)) for span in owed)
+
     def follow(
         self, key: str, elements: dict[str, int], wanted: Iterable[Wanted], *, start: int, listed_at: int, now: int
     ) -> list[Span]:
@@ -90,15 +96,22 @@ class Ledger(Struct, array_like=True):
     def lacks(self, span: Span, names: Iterable[str]) -> None:
         """The span was delivered without these streams."""
         for history in (self.streams[name] for name in names):
+            if history.dead_since is None:
+                history.dead_since = span.start
             if history.identity:  # one that AF does not have gets its whole history when it comes
-                history.gaps = union([*history.gaps, span])
+                history.put_off([span])
 
     def take_gaps(self, names: Iterable[str]) -> list[Span]:
         """These streams can be read, so what they missed is owed."""
         owed: list[Span] = []
         for history in (self.streams[name] for name in names):
-            owed, history.gaps = owed + history.gaps, []
+            owed, history.gaps, history.dead_since = owed + history.gaps, [], None
         return owed
+
+    @property
+    def dead_since(self) -> int:
+        """Before this time, a row may have values of a stream that cannot be read now."""
+        return max((history.dead_since or 0 for history in self.streams.values()), default=0)
 
     def around(self, span: Span) -> Span:
         """A span that can be delivered again without cutting through a fingerprint."""
@@ -122,7 +135,7 @@ class Ledger(Struct, array_like=True):
     def is_settled(self) -> bool:
         """Whether no value that is on its way could change what was delivered."""
         streams = (history for history in self.streams.values() if history.identity)
-        return all(not each.gaps and (each.settled is None or each.settled >= self.until) for each in streams)
+        return all(each.dead_since is None and (each.settled is None or each.settled >= self.until) for each in streams)
 
     @property
     def next_check(self) -> int:

@@ -57,11 +57,12 @@ class Planner:
             owed = [bounds if self.whole_frames else span for span in inside if span and progress.mark is not None]
         progress.revisions = union(owed)
 
-    def revision(self, progress: Progress) -> Span | None:
-        """The next revision."""
-        if not progress.revisions:
+    def revision(self, progress: Progress, not_before: int = 0) -> Span | None:
+        """The next revision. What lies before ``not_before`` stays owed."""
+        owed = [span for span in progress.revisions if span.end > not_before]
+        if not owed:
             return None
-        start, end = progress.revisions[0]
+        start, end = max(owed[0].start, not_before), owed[0].end
         if self.whole_frames:
             return Span(start, end)
         if self.whole_windows and progress.ledger:

@@ -16,7 +16,6 @@ from airflow_provider_patterncache.store import consumer_tables as tables
 from airflow_provider_patterncache.store.consumer_rows import ConsumerRows, groups
 
 _CLOCKS_MAY_DIFFER_BY = timedelta(minutes=10)
-_BESIDE_A_WATERMARK = (tables.ledgers, tables.old_stretches, tables.revisions)
 
 
 class Watermarks:
@@ -89,15 +88,18 @@ class Watermarks:
         if mark is None and (keys is None or rows.of_frames):
             change: Any = sa.delete(table)
         else:
-            change = sa.update(table).values(mark=mark, first_start=mark, claimed_by=None)
+            # Going back keeps the first start, from which a new attribute is filled in.
+            goes_back = (table.c.first_start < mark) & (table.c.mark >= mark) if mark else sa.false()
+            first_start = sa.case((goes_back, table.c.first_start), else_=sa.literal(mark, sa.BigInteger))
+            change = sa.update(table).values(mark=mark, first_start=first_start, claimed_by=None)
             change = change.values(told_end=_kept_if_before(table.c.told_end, mark)) if rows.of_frames else change
         had_one = sa.func.coalesce(table.c.mark, table.c.first_start).is_not(None)
         count = 0
         with rows.writing() as connection:
             for group in _scopes(keys):
                 count += connection.execute(change.where(rows.own(table, group), had_one)).rowcount
-                for other in (tables.ledgers, tables.old_stretches) if to else _BESIDE_A_WATERMARK:
-                    connection.execute(sa.delete(other).where(rows.own(other, group)))
+                if to is None:  # its ledger stays, as the next run takes over its forerunners and what it is owed
+                    connection.execute(sa.delete(tables.revisions).where(rows.own(tables.revisions, group)))
             if keys is None:
                 count = max(count, self._reset_the_rest(connection, mark))
             if count:

@@ -1,15 +1,19 @@
 """Changes of event frames, and of the values within them, that a load's table must follow."""
 
+from collections import Counter
+from contextlib import suppress
+
 import pytest
 
 from airflow_provider_patterncache import TimeFramePattern
+from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.consuming.context import Occasion
 from airflow_provider_patterncache.consuming.load_job import LoadJob
 from airflow_provider_patterncache.environment.loads import open_loader
 from airflow_provider_patterncache.exceptions import ConfigurationError
 from airflow_provider_patterncache.simulator import Point
-from tests.support.consumers import flows, with_station, yard
-from tests.support.loads import AVERAGE, BATCHES, at, column, load, runs
+from tests.support.consumers import Table, flows, with_station, yard
+from tests.support.loads import AVERAGE, BATCHES, BOTH, HOURLY, at, column, failing_runs, load, runs
 from tests.support.patterns import DATABASE, MONDAY
 from tests.support.sinks import only
 
@@ -142,3 +146,82 @@ def test_another_pairing_is_refused(hook, sim, frozen, destination):
     runs(hook, frozen, flows(loads=load(destination, **settings)), hours=1)
     with pytest.raises(ConfigurationError, match="referencing was 'not set' and is now 'pump'"):
         runs(hook, frozen, flows(loads=load(destination, **settings, referencing="pump")), hours=1)
+
+
+@pytest.mark.parametrize("read", [AVERAGE, {"kind": "recorded"}], ids=["summary", "recorded"])
+def test_a_dead_stream_does_not_hold_up_the_revisions_of_a_closed_frame(hook, sim, frozen, destination, read):
+    plant, (pump,) = yard(sim, 1)
+    plant.add_event_frame("Batch", at(hours=1), at(hours=2))
+    pattern = flows(loads=load(destination, read=read, frames="batches"), **BOTH)
+    runs(hook, frozen, pattern, hours=3)
+    plant.break_point(pump, "Head")
+    plant.edit(pump, "Flow", at(minutes=70), 99999.0)
+    failing_runs(hook, frozen, pattern, 3, days=1)
+    assert max(row.get("value") or row["pump__flow__average"] for row in destination.read()) > 1000
+
+
+@pytest.mark.parametrize("read", [AVERAGE, HOURLY], ids=["summary", "steps"])
+def test_an_old_frame_has_one_row_after_a_partner_change_and_a_revision(hook, sim, frozen, destination, read):
+    plant, (pump,) = yard(sim, 1)
+    plant.add_event_frame("Batch", at(hours=1), at(hours=2))
+    pattern = with_station(loads=load(destination, read=read, frames="batches"))
+    runs(hook, frozen, pattern, 5, days=2)
+    plant.delete(r"Site\Station")
+    plant.add_element(r"Site\Station 2", "Station")
+    runs(hook, frozen, pattern, hours=1)
+    plant.set_attribute(pump, "Flow", Point(tag="other", around=3))
+    runs(hook, frozen, pattern, 3, hours=1)
+    assert len(destination.read()) == 1
+
+
+def test_a_late_value_before_an_old_frame_revises_it(hook, sim, frozen, destination):
+    plant, (pump,) = yard(sim, 1, Point(step=True))
+    plant.record(pump, "Flow", MONDAY, 1.0)
+    plant.stall(pump, "Flow", at(minutes=1))
+    plant.record(pump, "Flow", at(minutes=30), 50.0)
+    plant.add_event_frame("Batch", at(hours=1), at(hours=2))
+    pattern = flows(loads=load(destination, read=AVERAGE, frames="batches"))
+    runs(hook, frozen, pattern, 5, days=2)
+    plant.resume(pump, "Flow")
+    runs(hook, frozen, pattern, 3, days=1)
+    fresh = destination.named("fresh")
+    hook.load(flows(loads={"u": load(fresh, read=AVERAGE, frames="batches")["t"]}), "u", frames=BATCHES)
+    assert [r["pump__flow__average"] for r in destination.read()] == [r["pump__flow__average"] for r in fresh.read()]
+
+
+def test_a_pump_that_starts_again_revises_no_old_frame(hook, sim, frozen, destination):
+    plant, (pump,) = yard(sim, 1, Point())
+    plant.record(pump, "Flow", MONDAY, 0.0)
+    plant.add_event_frame("Batch", at(hours=1), at(hours=2))
+    table = Table()
+
+    def run(**apart):
+        frozen(**apart)
+        table.run(hook, flows(), frames=BATCHES, start=MONDAY)
+
+    for _ in range(5):
+        run(days=2)
+    for _ in range(2):
+        plant.record(pump, "Flow", frozen(minutes=1), 80.0)
+    for _ in range(2):
+        run(minutes=5)
+    assert [window.span for window in table.windows if window.revised] == []
+
+
+def test_old_frames_get_an_attribute_added_after_a_killed_first_run(hook, sim, frozen, destination):
+    plant, _ = yard(sim, 1)
+    for day in range(2):
+        plant.add_event_frame(f"Batch {day}", at(days=day, hours=1), at(days=day, hours=2))
+    loads, writes = load(destination, frames="batches"), []
+
+    def kill_at_the_second(rows, share):
+        writes.append(rows)
+        if len(writes) == 2:
+            raise KeyboardInterrupt
+
+    frozen(days=20)
+    job = LoadJob.named(flows(loads=loads), "t", lambda _: BATCHES).model_copy(update={"chunk_size": 1})
+    with open_loader(hook.get_conn(), job) as loader, suppress(KeyboardInterrupt):
+        loader.write(*loader.pin(Occasion(clock.now()), 1), kill_at_the_second)
+    runs(hook, frozen, flows(loads=loads, **BOTH), 3, hours=1)
+    assert Counter(row["attribute"] for row in destination.read()) == {"pump__flow": 120, "pump__head": 120}

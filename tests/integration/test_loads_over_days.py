@@ -12,7 +12,7 @@ from airflow_provider_patterncache.consuming.load_job import LoadJob
 from airflow_provider_patterncache.environment.loads import open_loader
 from airflow_provider_patterncache.simulator import Point, State
 from tests.support.consumers import flows, with_station, yard
-from tests.support.loads import AVERAGE, HOURLY, at, column, load, runs
+from tests.support.loads import AVERAGE, BOTH, HOURLY, at, column, failing_runs, load, runs
 from tests.support.patterns import DATABASE, MONDAY
 from tests.support.sinks import only
 
@@ -184,3 +184,61 @@ def test_two_partner_changes_with_a_killed_run_between_leave_no_step_twice(hook,
     fit(order[2])
     runs(hook, frozen, pattern, 9, days=1)
     assert max(Counter(column(destination, "time")).values()) == 1
+
+
+def test_a_dead_stream_does_not_hold_up_the_backlog_of_its_match(hook, sim, frozen, destination):
+    plant, (pump,) = yard(sim, 1)
+    plant.break_point(pump, "Head")
+    failing_runs(hook, frozen, flows(loads=load(destination, max_window="1 hour"), **BOTH), hours=5, minutes=1)
+    assert len(destination.read()) == 300
+
+
+def test_a_revision_keeps_what_a_dead_stream_had_delivered(hook, sim, frozen, destination):
+    plant, (pump,) = yard(sim, 1)
+    pattern = flows(loads=load(destination, read=HOURLY), **BOTH)
+    runs(hook, frozen, pattern, hours=3.5)
+    before = column(destination, "pump__head")
+    plant.break_point(pump, "Head")
+    plant.set_attribute(pump, "Flow", Point(tag="other", around=3))
+    failing_runs(hook, frozen, pattern, minutes=5)
+    assert column(destination, "pump__head") == before
+
+
+@pytest.mark.parametrize("how", ["advance", "reset"])
+def test_a_gap_outlives_a_watermark_moved_by_hand(hook, sim, frozen, destination, how):
+    plant, (pump,) = yard(sim, 1)
+    pattern = flows(loads=load(destination, read=HOURLY), **BOTH)
+    plant.break_point(pump, "Head")
+    failing_runs(hook, frozen, pattern, hours=5.5)
+    plant.archive.broken.clear()
+    frozen(hours=1)
+    marks = hook.watermarks(pattern, "t")
+    if how == "reset":
+        marks.reset(to=at(hours=4))
+    else:
+        marks.advance(dict.fromkeys(marks.get(), at(hours=6)))
+    runs(hook, frozen, pattern, hours=1)
+    assert None not in column(destination, "pump__head")
+
+
+@pytest.mark.parametrize("to", [None, at(hours=1)], ids=["afresh", "to a time"])
+def test_a_reset_after_a_partner_change_leaves_no_step_twice(hook, sim, frozen, destination, to):
+    plant, _ = yard(sim, 1)
+    pattern = with_station(loads=load(destination, read=HOURLY))
+    runs(hook, frozen, pattern, hours=3.5)
+    plant.delete(r"Site\Station")
+    plant.add_element(r"Site\Station 2", "Station")
+    runs(hook, frozen, pattern, hours=2)
+    hook.watermarks(pattern, "t").reset(to=to)
+    runs(hook, frozen, pattern, hours=1)
+    assert max(Counter(column(destination, "time")).values()) == 1
+
+
+def test_a_reset_to_a_time_does_not_shorten_a_new_attributes_history(hook, sim, frozen, destination):
+    yard(sim, 1)
+    loads = load(destination, read=HOURLY)
+    runs(hook, frozen, flows(loads=loads), hours=5.5)
+    hook.watermarks(flows(), "t").reset(to=at(hours=4))
+    runs(hook, frozen, flows(loads=loads), hours=1)
+    runs(hook, frozen, flows(loads=loads, **BOTH), 2, hours=1)
+    assert None not in column(destination, "pump__head")

@@ -2,9 +2,12 @@
 
 from datetime import timedelta
 
-from airflow_provider_patterncache import TimeFramePattern
+import pytest
+
+from airflow_provider_patterncache import MatchesFailedError, TimeFramePattern
 from tests.support.patterns import DATABASE, MONDAY
 
+BOTH = {"flow": "Flow", "head": "Head"}
 HOURLY = {"kind": "interpolated", "step": "1 hour"}
 AVERAGE = {"kind": "summary", "of": ["average"]}
 BATCHES = TimeFramePattern(name="batches", database=DATABASE, frames={"name": "Batch*"})
@@ -26,3 +29,9 @@ def runs(hook, frozen, pattern, count=1, **apart):
 
 def column(destination, name, by="time"):
     return [row[name] for row in sorted(destination.read(), key=lambda row: row[by])]
+
+
+def failing_runs(hook, frozen, pattern, count=1, **apart):
+    for _ in range(count):
+        with pytest.raises(MatchesFailedError):
+            runs(hook, frozen, pattern, **apart)
