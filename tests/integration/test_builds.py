@@ -172,7 +172,7 @@ def test_an_empty_build_is_published_only_if_allowed(hook):
         (Fault("status", status=429, times=None), "search", Cause.UNREACHABLE),
         (Fault("html", status=502, path="Pump", times=None), "search", Cause.UNREACHABLE),
         (Fault("cut", path="streamsets", skip=1, times=None), "write", Cause.UNREACHABLE),
-        (Fault("web_exception", path="streamsets", skip=1, times=None), "write", Cause.UNREACHABLE),
+        (Fault("web_exception", path="/value", skip=1, times=None), "write", Cause.UNREACHABLE),
         (Fault("stall", path="Pump", seconds=2, times=None), "search", Cause.UNREACHABLE),
     ],
     ids=lambda value: getattr(value, "kind", None),

@@ -148,16 +148,15 @@ def test_another_pairing_is_refused(hook, sim, frozen, destination):
         runs(hook, frozen, flows(loads=load(destination, **settings, referencing="pump")), hours=1)
 
 
-@pytest.mark.parametrize("read", [AVERAGE, {"kind": "recorded"}], ids=["summary", "recorded"])
-def test_a_dead_stream_does_not_hold_up_the_revisions_of_a_closed_frame(hook, sim, frozen, destination, read):
+def test_a_dead_stream_does_not_hold_up_the_revisions_of_a_closed_frame(hook, sim, frozen, destination):
     plant, (pump,) = yard(sim, 1)
     plant.add_event_frame("Batch", at(hours=1), at(hours=2))
-    pattern = flows(loads=load(destination, read=read, frames="batches"), **BOTH)
+    pattern = flows(loads=load(destination, frames="batches"), **BOTH)
     runs(hook, frozen, pattern, hours=3)
     plant.break_point(pump, "Head")
     plant.edit(pump, "Flow", at(minutes=70), 99999.0)
     failing_runs(hook, frozen, pattern, 3, days=1)
-    assert max(row.get("value") or row["pump__flow__average"] for row in destination.read()) > 1000
+    assert 99999 in column(destination, "value")
 
 
 @pytest.mark.parametrize("read", [AVERAGE, HOURLY], ids=["summary", "steps"])

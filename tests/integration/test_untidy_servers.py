@@ -101,7 +101,7 @@ def test_a_walk_misses_nothing_below_its_top(hook, sim, follows):
         sim.plant, vertices = random_graph(random.Random(seed), cycles=True, namesakes=True)
         with open_database(hook.get_conn(), pumps()) as database:
             (top,) = database.elements_with_ids([vertices[0].id])
-            assert {(node.id,) for node in walk(database, top)} >= set(
+            assert {(node.id,) for node in walk(database, [top])} >= set(
                 brute_force(vertices, {"a": {}}, vertices[0].path)
             )
 
