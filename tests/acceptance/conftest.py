@@ -1,6 +1,7 @@
 """One real Airflow, under a path prefix and with FAB's per-DAG rights, for the scheduler's and the page's tests."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -41,7 +42,8 @@ class Site:
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory):
+def site(tmp_path_factory, request):
+    """Its store is SQLite, or with PATTERNCACHE_SITE_STORE=postgresql that."""
     home, plant = tmp_path_factory.mktemp("airflow"), generate_plant(1, 1025)
     dags = shutil.copytree(Path(__file__).with_name("dags"), home / "dags")
     for name in ("Gate 1", "Slow 1", f"Valve {MARKUP}", *(f"Valve {number}" for number in range(60))):
@@ -64,6 +66,8 @@ def site(tmp_path_factory):
             "store": {"conn_type": "sqlite", "host": str(home / "store.db")},
             "warehouse": {"conn_type": "sqlite", "host": str(home / "warehouse.db")},
         }
+        if os.environ.get("PATTERNCACHE_SITE_STORE") == "postgresql":
+            connections["store"] = request.getfixturevalue("postgres").new_database()
         found = Site(airflow, simulator, connections)
         simulator.before_request = found.hold
         airflow.passwords["outsider"] = "outsider-password"

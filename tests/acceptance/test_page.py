@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from airflow_provider_patterncache import Pattern, PatternCacheError
 from airflow_provider_patterncache.basics import clock
 from airflow_provider_patterncache.caching.building import plan
+from airflow_provider_patterncache.demo.airflow import DemoError
 from airflow_provider_patterncache.environment.settings import find_pattern
 from airflow_provider_patterncache.exceptions import StoreError
 from airflow_provider_patterncache.store.records import Origin, Outcome
@@ -62,7 +63,11 @@ class Visit:
             colour = self.page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
             expect(self.frame.locator("body")).to_have_css("background-color", colour)
             if folder := os.environ.get("PATTERNCACHE_SCREENSHOTS"):
-                self.page.screenshot(path=Path(folder, f"{name}-{theme}.png"))
+                before = self.page.viewport_size
+                for width in (1280, 600):
+                    self.page.set_viewport_size({"width": width, "height": 900})
+                    self.page.screenshot(path=Path(folder, f"{name}-{theme}-{width}.png"))
+                self.page.set_viewport_size(before)
 
 
 @pytest.fixture
@@ -226,6 +231,8 @@ def test_a_double_click_acts_once_and_airflows_runs_decide_the_state(visit, airf
     look("Paused stopped at searching AF waiting to retry")
     airflow.api(rest.route(run), "PATCH", state="failed")
     look("Error abandoned")
+    with pytest.raises(DemoError, match="in Error or overdue: forgotten"):
+        airflow.run("patterncache", "status", "forgotten", "--check")
     row.get_by_role("button", name="Resume").click()
     expect(row.get_by_role("button", name="Pause")).to_be_enabled()
 

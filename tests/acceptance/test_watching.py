@@ -29,9 +29,12 @@ ODD = f"Meter {MARKUP}"
 def either_store(request, airflow, site, hook, monkeypatch):
     """Airflow's own tasks and page use it too."""
     rest.finished(airflow, LOAD)
-    if request.param == "sqlite":
+    if (request.param == "sqlite") == (site.connections["store"]["conn_type"] == "sqlite"):
         yield
         return
+
+    if request.param == "sqlite":
+        pytest.skip("the site's store is PostgreSQL")
 
     def use(fields):
         blank = dict.fromkeys(("login", "password", "port", "schema"))

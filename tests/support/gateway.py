@@ -76,8 +76,10 @@ def _running(handler, tls=None):
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server.server_port
-        server.shutdown()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()  # or its thread spins on the closed socket, and slows every later test
 
 
 @contextmanager
