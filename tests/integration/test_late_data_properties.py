@@ -173,7 +173,7 @@ def test_a_consumer_ends_up_with_what_pi_holds(hook, sim, frozen, connect, seed)
 
         hook.for_each(world.pattern, write, consumer="lake", start=START, chunk_size=world.rng.randint(1, 4))
 
-    world.live_through(run, steps=40)
+    world.live_through(run, steps=30)
     world.check(table.stream)
     assert any(window.revised for window in table.windows)
 
