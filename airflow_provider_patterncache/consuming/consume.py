@@ -98,8 +98,9 @@ class _Task:
 
     def _deliver_fresh(self, tracks: list[Track], hold: Hold) -> None:
         delivery = self._delivery
-        self._up_to_date += sum(delivery.fresh(track) is None for track in tracks)
-        delivery.deliver_fresh(tracks, hold)
+        planned = delivery.planned(tracks, delivery.fresh)
+        self._up_to_date += len(tracks) - len(planned)
+        delivery.deliver_fresh(tracks, planned, hold)
         for track in tracks:
             owed = delivery.fresh(track)
             if owed and track.key not in self._calls.stopped:

@@ -27,17 +27,17 @@ class Delivery:
         """The claimed tracks, ready to be worked on together."""
         return chunked(tracks, self._run.job.chunk_size)
 
-    def deliver_fresh(self, tracks: list[Track], hold: Hold) -> None:
-        """The next window of each."""
-        self._deliver(self._planned(tracks, self.fresh), hold, revised=False)
+    def deliver_fresh(self, tracks: list[Track], planned: dict[Track, Span], hold: Hold) -> None:
+        """The next window of each that has one."""
+        self._deliver(planned, hold, revised=False)
 
     def catch_up(self, tracks: list[Track], hold: Hold) -> None:
-        while planned := self._planned(tracks, self.fresh):
+        while planned := self.planned(tracks, self.fresh):
             self._deliver(planned, hold, revised=False)
 
     def revise(self, tracks: list[Track], hold: Hold) -> None:
         self._settle_revisions(tracks, hold)
-        while planned := self._planned(tracks, self._revision):
+        while planned := self.planned(tracks, self._revision):
             self._deliver(planned, hold, revised=True)
 
     def fresh(self, track: Track) -> Span | None:
@@ -54,12 +54,13 @@ class Delivery:
             self._planner.revise(track.progress, [], track.frame)
             hold.claim.note(track.key)
 
-    def _planned(self, tracks: Sequence[Track], plan: Plan) -> dict[Track, Span]:
+    def planned(self, tracks: Sequence[Track], plan: Plan) -> dict[Track, Span]:
         spans = ((track, plan(track)) for track in tracks if track.key not in self._calls.stopped)
         return {track: span for track, span in spans if span}
 
     def _deliver(self, planned: dict[Track, Span], hold: Hold, *, revised: bool) -> None:
-        for tracks in chunked(planned, 1 if self._run.job.per == "match" else None):
+        calls = ([track] for track in planned) if self._run.job.per == "match" else chunked(planned, None)
+        for tracks in calls:
             hold.lock.check()
             self._calls.call(tracks, [track.window(planned[track], revised=revised) for track in tracks], None)
             for track in tracks:

@@ -50,9 +50,9 @@ class ValueDelivery(Delivery):
             hold.claim.save()  # before any row is written under a new key, so that the next successor knows of it
             yield list(self._streams)
 
-    def deliver_fresh(self, tracks: list[Track], hold: Hold) -> None:
+    def deliver_fresh(self, tracks: list[Track], planned: dict[Track, Span], hold: Hold) -> None:
         self._try_the_stuck(tracks)
-        planned = self._planned(tracks, self.fresh)
+        planned = {track: span for track, span in planned.items() if track.key not in self._calls.stopped}
         self._watch([track for track in tracks if track not in planned and track.key not in self._calls.stopped], hold)
         for portions in self._read_once(planned, with_ends=self.keeps_ledgers):
             for track, portion in portions.items():
@@ -102,7 +102,7 @@ class ValueDelivery(Delivery):
     def _try_the_stuck(self, tracks: list[Track]) -> None:
         """With the least read there is, or every run would fetch the whole backlog of their other streams in vain."""
         stuck = [track for track in tracks if track.progress.ledger and track.progress.ledger.is_stuck]
-        planned, grid = self._planned(stuck, self.fresh), self._planner.grid
+        planned, grid = self.planned(stuck, self.fresh), self._planner.grid
         first_steps = {track: Span(span.start, grid.after(span.start)) for track, span in planned.items()}
         for portions in self._read_once(first_steps, with_ends=False):
             for track, portion in portions.items():
@@ -125,7 +125,7 @@ class ValueDelivery(Delivery):
     def _read_and_hand_over(self, tracks: list[Track], plan: Plan, hold: Hold, pace: Pace, *, revised: bool) -> None:
         with_ends = self.keeps_ledgers and not revised
         for portions in read_paced(
-            self._reader, pace, lambda: self._planned(tracks, plan), self._streams.__getitem__, with_ends=with_ends
+            self._reader, pace, lambda: self.planned(tracks, plan), self._streams.__getitem__, with_ends=with_ends
         ):
             self._hand_over(portions, hold, revised=revised)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from airflow_provider_patterncache.matching.frame import Frame
 from airflow_provider_patterncache.planning.grid import Grid
@@ -24,9 +25,9 @@ class Planner:
 
     def fresh(self, progress: Progress, frame: Frame | None = None) -> Span | None:
         """The span after the watermark. It is empty if it only tells of a frame's end."""
-        until = self.grid.floor(self.until)
+        until = self._last_edge
         if frame is None:
-            return self._limited(self.grid.floor(progress.place), until)
+            return None if progress.mark == until else self._limited(self.grid.floor(progress.place), until)
         start, end = self.start_in(frame, progress), self.end_of(frame)
         if progress.mark is not None and not self.whole_frames:
             start = max(start, progress.mark)
@@ -82,6 +83,10 @@ class Planner:
     def end_of(self, frame: Frame) -> int | None:
         """A frame has the steps that start within it."""
         return None if frame.end is None else self.grid.ceil(nanoseconds(frame.end))
+
+    @cached_property
+    def _last_edge(self) -> int:
+        return self.grid.floor(self.until)
 
     def _limited(self, start: int, end: int) -> Span | None:
         if self.longest and end - start > self.longest:
